@@ -3,7 +3,7 @@
     ./run exec python benchmarks/corpus_accuracy.py FOLDER [--pipeline NAME]
 
 FOLDER holds sentences.jsonl and clauses.csv. Documents are split in two by a hash of
-their names. The rules were written on the dev part alone.
+their names. Rules and weights come from the dev part alone.
 """
 
 import argparse
@@ -24,6 +24,15 @@ def part_of(sentence_id: str) -> str:
     return "test" if hashlib.sha256(document.encode()).digest()[0] % 2 else "dev"
 
 
+def read_part(folder: Path, part: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Its sentences, and their clauses apart from the near misses."""
+    sentences = pd.read_json(folder / "sentences.jsonl", lines=True, dtype=str)
+    sentences = sentences[sentences["id"].map(part_of) == part]
+    true = pd.read_csv(folder / "clauses.csv", keep_default_na=False)
+    counted = true["id"].isin(sentences["id"]) & ~true["category"].str.startswith("x_")
+    return sentences, true[counted]
+
+
 def numbered(clauses: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     """So that two equal clauses of one sentence match one each."""
     return clauses.assign(number=clauses.groupby(key).cumcount())
@@ -31,8 +40,7 @@ def numbered(clauses: pd.DataFrame, key: list[str]) -> pd.DataFrame:
 
 def compare(folder: Path, part: str, key: list[str], **options: object) -> pd.DataFrame:
     """Found and true clauses side by side; `_merge` says which a row is."""
-    sentences = pd.read_json(folder / "sentences.jsonl", lines=True, dtype=str)
-    sentences = sentences[sentences["id"].map(part_of) == part]
+    sentences, true = read_part(folder, part)
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "sentences.jsonl")
         sentences.to_json(file, orient="records", lines=True)
@@ -43,10 +51,6 @@ def compare(folder: Path, part: str, key: list[str], **options: object) -> pd.Da
         found["structure"] == "active",
         found["reduced"].map({True: "passive_reduced", False: "passive_full"}),
     )
-    true = pd.read_csv(folder / "clauses.csv", keep_default_na=False)
-    true = true[
-        (true["id"].map(part_of) == part) & ~true["category"].str.startswith("x_")
-    ]
     true["structure"] = true["category"].str.partition("_")[0]
     return numbered(found, key).merge(
         numbered(true, key),

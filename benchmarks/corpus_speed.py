@@ -13,7 +13,8 @@ from pathlib import Path
 
 from interfaces import timed
 
-from psylm.corpus.parsing import Settings, split_sentences
+from psylm.corpus.jobs import Settings
+from psylm.corpus.parsing import split_sentences
 from psylm.tables.documents import Source
 
 PLAIN = """import sys, spacy

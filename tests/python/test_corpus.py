@@ -6,11 +6,14 @@ import tarfile
 
 import pandas as pd
 import pytest
+import spacy
 from support import read_csv
 
 import psylm
-from psylm.corpus import extraction, parsing
+from psylm.corpus import extraction, pipelines
+from psylm.corpus.pipelines import load_pipeline
 from psylm.errors import InputError, SetupError
+from psylm.materials.loading import one_study
 from psylm.tables.documents import PIECE_CHARACTERS, Source
 
 CLAUSES = {
@@ -65,6 +68,42 @@ def test_clauses_are_found_and_near_misses_are_not(corpus):
     assert (
         psylm.find_relatives(corpus, organizations="animate")["agent_animacy"][3] == "A"
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("The car that the boy sprays is muddy.", ["active car sprays boy I A"]),
+        ("Do you recall anything else she said?", ["active anything said she I A"]),
+        ("The guy’s dog ate the cake I’d baked.", ["active cake baked I I A"]),
+        ("Of my hats, I like the one you made.", ["active one made you I A"]),
+        ("The claim that the ski lifts are closed is false.", []),
+        ("The woman I spoke with was kind.", []),
+        ("We had our roof fixed by a builder.", []),
+        ("If it rains on Monday we leave.", []),
+    ],
+)
+def test_clauses_that_the_parser_gets_wrong(text, expected, tmp_path):
+    (tmp_path / "a.txt").write_text(text)
+    assert described(psylm.find_relatives(tmp_path, workers=1)) == expected
+
+
+def test_the_study_s_own_clauses_are_found_in_both_structures(tmp_path):
+    stimuli = one_study("animacy").stimuli
+    stimuli.to_csv(tmp_path / "a.csv", index=False)
+    clauses = psylm.find_relatives(tmp_path, id="stimulus", one_sentence_each=True)
+    found = stimuli.astype(str).merge(clauses, left_on="stimulus", right_on="id")
+    assert (found["structure_x"] == found["structure_y"]).all()
+    assert found["structure_x"].value_counts().min() > 0.95 * len(stimuli) / 2
+
+
+def test_a_quickened_pipeline_parses_as_spacy_does_and_is_renewed(monkeypatch):
+    quick, plain = load_pipeline("en_core_web_md"), spacy.load("en_core_web_md")
+    for ours, theirs in zip(quick.pipe(TEXTS), plain.pipe(TEXTS), strict=True):
+        assert ours.to_json() == theirs.to_json()
+    assert load_pipeline("en_core_web_md") is quick
+    monkeypatch.setattr(pipelines, "MOST_WORDS", 1)
+    assert load_pipeline("en_core_web_md") is not quick
 
 
 def archive(members):
@@ -145,7 +184,7 @@ def test_several_processes_keep_the_order_and_a_rerun_parses_nothing(
     assert described(psylm.find_relatives(tmp_path, workers=2)) == list(
         CLAUSES.values()
     )
-    monkeypatch.setattr(parsing, "search", None)
+    monkeypatch.setattr(extraction, "search", None)
     assert described(psylm.find_relatives(tmp_path, workers=1)) == list(
         CLAUSES.values()
     )

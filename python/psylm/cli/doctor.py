@@ -81,7 +81,7 @@ def _cache() -> str:
 
 def _corpora() -> str:
     versions = _versions("spacy")
-    from psylm.corpus.parsing import Settings, pipeline_version
+    from psylm.corpus.jobs import Settings, pipeline_version
 
     return f"{versions}, {Settings.pipeline} {pipeline_version(Settings.pipeline)}"
 

@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 from loky import cpu_count
 
-from psylm.corpus import parsing
 from psylm.corpus.definitions import COLUMNS
+from psylm.corpus.jobs import Settings, pipeline_version, search, split
 from psylm.corpus.workers import Workers
 from psylm.errors import InputError
 from psylm.progress import announce, progress_bar
@@ -50,7 +50,7 @@ class Search:
         if sample is not None and sample < 1 or workers is not None and workers < 1:
             raise InputError("sample and workers must be 1 or more.")
         self._source = Source(as_paths(paths), text, id, encoding, one_sentence_each)
-        self._settings = parsing.Settings(
+        self._settings = Settings(
             pipeline, organizations[0].upper(), one_sentence_each, screen
         )
         parsed = all(".conllu" in str(file).lower() for file in self._source.files())
@@ -59,7 +59,7 @@ class Search:
         )
         self._identity = (
             self._settings,
-            None if parsed else parsing.pipeline_version(pipeline),
+            None if parsed else pipeline_version(pipeline),
             digest(b"".join(file.read_bytes() for file in rules)),
         )
         self._sample, self._seed, self._scheduler = sample, seed, scheduler
@@ -79,9 +79,7 @@ class Search:
                 "Searching", "sentences", self._progress, total=self._sample
             ) as bar,
         ):
-            for result in self._in_order(
-                parsing.search, _batches(documents), settings, store
-            ):
+            for result in self._in_order(search, _batches(documents), settings, store):
                 self.sentences += result["sentences"]
                 bar.update(result["sentences"])
                 yield pd.DataFrame(result["rows"], columns=COLUMNS, dtype=object)
@@ -91,7 +89,7 @@ class Search:
         announce(f"Drawing {size:,} sentences", self._progress)
         with Store("", None, enabled=False) as nowhere:
             batches = self._in_order(
-                parsing.split_sentences, _batches(documents), self._settings, nowhere
+                split, _batches(documents), self._settings, nowhere
             )
             sentences = enumerate(chain.from_iterable(batches))
             drawn = heapq.nsmallest(
@@ -105,7 +103,7 @@ class Search:
         self,
         work: Callable[..., Any],
         batches: Iterator[list[Document]],
-        settings: parsing.Settings,
+        settings: Settings,
         store: Store,
     ) -> Iterator[Any]:
         """Each batch's result, from the cache or the workers. Only a window of the

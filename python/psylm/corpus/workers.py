@@ -4,6 +4,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import Any, Self
@@ -46,6 +47,8 @@ class Workers:
         elif self._count == 1 or len(jobs) < 4 and not self._pool:
             yield from (_keyed(*job) for job in jobs)
         else:
+            # loky replaces a worker that has grown, which loses nothing.
+            warnings.filterwarnings("ignore", "A worker stopped", module="loky")
             self._pool = self._pool or ProcessPoolExecutor(
                 self._count,
                 env=ONE_THREAD,
