@@ -58,6 +58,7 @@ scoring_methods <- function(run) {
   }
   design <- run$design
   scoring <- design$scoring
+  rescored <- sum(run$scores[["rescored"]], na.rm = TRUE)
   kinds <- vapply(manifest$models, `[[`, "", "kind")
   models <- vapply(
     manifest$models,
@@ -78,6 +79,12 @@ scoring_methods <- function(run) {
       manifest$versions$psylm,
       manifest$options$precision
     ),
+    if (rescored > 0) {
+      sprintf(
+        "For near-ties, %s were computed again in float32.",
+        counted(rescored, "score")
+      )
+    },
     sprintf(
       "The score was the %s of %s, in %s%s.",
       if (scoring$measure == "mean") "mean surprisal per token" else "summed surprisal",

@@ -20,6 +20,7 @@ count_columns <- c(
   "n_unknown",
   "n",
   "windowed",
+  "rescored",
   "unknown",
   "token_id",
   "token_position",

@@ -1,3 +1,6 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -8,9 +11,13 @@ from minicons import scorer
 from support import CAUSAL, MASKED, plain_surprisals, score
 
 import psylm
+from psylm.errors import ModelError
 from psylm.materials.loading import one_study
+from psylm.scoring.engines.attention import FlatAttention
 from psylm.scoring.engines.interface import Query
-from psylm.scoring.engines.packing import tree_rows
+from psylm.scoring.engines.packing import pack_copies
+from psylm.scoring.engines.planning import tree_jobs
+from psylm.scoring.engines.workers import in_workers, raise_if_stopped
 
 STIMULI = one_study("animacy").stimuli.iloc[[0, 1, 2, 3, 100, 101, 405, 766]]
 STORIES = {"context": STIMULI["context"].tolist(), "text": STIMULI["text"].tolist()}
@@ -72,7 +79,7 @@ def test_masked_models_agree_with_minicons(name):
         found[ours] = by_token(model, texts, pll=ours)
         np.testing.assert_allclose(found[ours], -np.concatenate(expected), atol=1e-3)
     assert np.abs(found["original"] - found["within-word"]).max() > 0.1
-    assert "trimmed head" in model.engine.shortcuts
+    assert "shared first layer" in model.engine.shortcuts
 
 
 @pytest.mark.parametrize("fixture", ["gpt2", "bert"])
@@ -141,13 +148,21 @@ HEADS = {"num_attention_heads": 2, "num_key_value_heads": 2, "intermediate_size"
     [
         ("Llama", HEADS, set()),
         ("Mistral", {**HEADS, "sliding_window": 16}, {"shared prefixes"}),
+        ("GPTJ", {"n_head": 2, "rotary_dim": 8}, set()),
+        ("OPT", {"num_attention_heads": 2, "word_embed_proj_dim": 32}, set()),
+        ("Qwen3", {**HEADS, "num_key_value_heads": 1, "head_dim": 16}, set()),
         ("Bloom", {"n_head": 2}, {"shared prefixes"}),
         ("Mamba", {}, {"shared prefixes", "fast kernels"}),
         ("Cohere", {**HEADS, "logit_scale": 0.5}, set()),
         (
             "Gemma2",
             {**HEADS, "head_dim": 16, "final_logit_softcapping": 2.0},
-            {"trimmed head"},
+            set(),
+        ),
+        (
+            "RecurrentGemma",
+            {**HEADS, "lru_width": 32, "logits_soft_cap": 2.0, "num_hidden_layers": 3},
+            ALL_SHORTCUTS,
         ),
         (
             "GPTNeo",
@@ -165,7 +180,7 @@ def test_a_shortcut_that_an_architecture_breaks_is_left_out(
 ):
     """The output layer is also wider than the tokenizer's vocabulary."""
     torch.manual_seed(0)
-    config = getattr(transformers, f"{family}Config")(**SMALL, **settings)
+    config = getattr(transformers, f"{family}Config")(**SMALL | settings)
     network = transformers.AutoModelForCausalLM.from_config(config).eval()
     network.save_pretrained(tmp_path)
     gpt2.tokenizer.save_pretrained(tmp_path)
@@ -181,6 +196,7 @@ def test_a_shortcut_that_an_architecture_breaks_is_left_out(
         by_token(model, texts), np.concatenate(expected), atol=1e-3
     )
     assert not refused & set(model.engine.shortcuts)
+    assert refused or "shared prefixes" in model.engine.shortcuts
 
 
 def test_a_batch_that_runs_out_of_memory_is_split(gpt2, monkeypatch):
@@ -188,35 +204,102 @@ def test_a_batch_that_runs_out_of_memory_is_split(gpt2, monkeypatch):
     expected = by_token(gpt2, texts)
     read = gpt2.engine.network.read
 
-    def small_card(inputs, *others):
-        if len(inputs["input_ids"]) > 1:
+    def small_card(packed, *others):
+        if packed.batches[0].ids.size > room:
             raise torch.OutOfMemoryError
-        return read(inputs, *others)
+        return read(packed, *others)
+
+    room = 400
 
     monkeypatch.setattr(gpt2.engine.network, "read", small_card)
     monkeypatch.setattr(gpt2.engine, "batch_tokens", 1024)
     np.testing.assert_allclose(by_token(gpt2, texts), expected, atol=1e-3)
     assert gpt2.engine.batch_tokens < 600
+    room = 200
+    with pytest.raises(ModelError, match="One text of 300 tokens does not fit"):
+        by_token(gpt2, texts)
 
 
-@given(
-    st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=8), max_size=30),
-    st.integers(8, 40),
+def test_workers_agree_with_one_thread_and_leave_torch_s_setting_alone(gpt2):
+    """The long context is shared too, across batches."""
+    context = " ".join(STORIES["context"])
+    texts = one_study("animacy").stimuli["text"].tolist()[::3]
+    rows = {"context": [context] * len(texts), "text": texts}
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(2)
+        found = score(gpt2, rows, context="context", unit="nats")["surprisal"]
+        assert ThreadPoolExecutor(1).submit(torch.get_num_threads).result() == 2
+    finally:
+        torch.set_num_threads(threads)
+    some = {name: values[::40] for name, values in rows.items()}
+    plain = score(CAUSAL, some, context="context", unit="nats", engine="minicons")
+    np.testing.assert_allclose(found[::40], plain["surprisal"], atol=1e-3)
+
+
+def test_a_worker_stops_when_nobody_waits_for_it():
+    def work(seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            raise_if_stopped()
+            time.sleep(0.01)
+        finished.append(seconds)
+
+    finished = []
+    results = in_workers(work, [0.05, 30], 2)
+    next(results)
+    results.close()
+    assert finished == [0.05]
+
+
+def test_a_logit_far_above_the_first_chunk_s_does_not_overflow(gpt2, tmp_path):
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(**SMALL, **HEADS)
+    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network.lm_head.weight.data[-64:] *= 60
+    network.save_pretrained(tmp_path)
+    gpt2.tokenizer.save_pretrained(tmp_path)
+    text = STORIES["context"][0]
+    expected = plain_surprisals(network, [50256, *gpt2.tokenizer(text)["input_ids"]])
+    model = psylm.load_model(tmp_path)
+    assert max(expected) > 100 and "trimmed head" in model.engine.shortcuts
+    np.testing.assert_allclose(by_token(model, [text]), expected, atol=1e-3)
+
+
+SEQUENCES = st.lists(
+    st.lists(st.integers(0, 2), min_size=1, max_size=8).map(tuple),
+    min_size=1,
+    max_size=30,
 )
-def test_each_node_of_a_tree_sees_its_own_prefix_and_no_more(sequences, size):
-    queries = [
-        Query(tuple(ids), tuple(range(len(ids))), tuple(ids)) for ids in sequences
-    ]
-    rows = tree_rows(queries, range(len(queries)), size)
-    assert sorted(index for row in rows for index, _ in row.reads) == list(
-        range(len(queries))
-    )
-    for row in rows:
-        assert len(row.ids) <= size
-        for index, slots in row.reads:
-            for position, slot in enumerate(slots):
-                seen = [row.ids[j] for j in range(slot + 1) if slot < row.ends[j]]
-                assert (seen, row.depths[slot]) == (
-                    sequences[index][: position + 1],
-                    position,
-                )
+
+
+def seen_at_each_read(packed):
+    """Even attention to one-hot values shows which token stands at which position."""
+    seen, attend = [], None
+    for ids, read, layout in packed.batches:
+        attend = FlatAttention(layout, attend)
+        values = torch.eye(24)[layout.positions * 3 + ids[:, 0]][:, None, None]
+        seen += (attend(values * 0, values, values, None)[read, 0] > 0).tolist()
+    return [[index % 3 for index in np.flatnonzero(seen[i])] for i in packed.readers]
+
+
+def read_everywhere(sequences):
+    return [Query(ids, tuple(range(len(ids))), ids) for ids in sequences]
+
+
+@given(SEQUENCES, st.integers(1, 40), st.integers(1, 8))
+def test_each_node_of_a_tree_sees_its_own_prefix_and_no_more(sequences, budget, block):
+    queries, indices = read_everywhere(sequences), list(range(len(sequences)))
+    jobs = list(tree_jobs(queries, indices, budget, 2, block))
+    assert sorted(index for job in jobs for index in job.indices) == indices
+    for job in jobs:
+        own = [queries[index] for index in job.indices]
+        assert seen_at_each_read(job.pack(own)) == [
+            list(ids[: position + 1]) for ids, read, _ in own for position in read
+        ]
+
+
+@given(SEQUENCES, st.integers(1, 40))
+def test_each_token_of_a_masked_copy_sees_that_copy_and_no_more(sequences, budget):
+    packed = pack_copies(read_everywhere(sequences), budget)
+    assert seen_at_each_read(packed) == [list(ids) for ids in sequences for _ in ids]

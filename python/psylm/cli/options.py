@@ -79,6 +79,14 @@ def add_scoring_options(parser: ArgumentParser) -> Any:
     return group
 
 
+def add_rescore_option(group: Any) -> None:
+    group.add_argument(
+        "--rescore",
+        action=BooleanOptionalAction,
+        help="below float32, score near-ties again in float32 (default)",
+    )
+
+
 def add_prompt_options(parser: ArgumentParser) -> Any:
     group = parser.add_argument_group("prompting")
     group.add_argument(

@@ -20,7 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="DIR", default="results", help="default: results"
     )
-    options.add_prompt_options(parser).add_argument(
+    prompting = options.add_prompt_options(parser)
+    options.add_rescore_option(prompting)
+    prompting.add_argument(
         "--dry-run",
         action="store_true",
         help="count requests and tokens, and send nothing",

@@ -49,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         choices=("flag", "drop"),
         help="what to do with items that have a word the model lacks",
     )
+    options.add_rescore_option(scoring)
     options.add_prompt_options(parser).add_argument(
         "--prompt",
         action=BooleanOptionalAction,

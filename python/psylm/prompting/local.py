@@ -9,7 +9,8 @@ from psylm.materials.formula import snap_ties
 from psylm.materials.passages import Passage, join
 from psylm.prompting.questions import Questions
 from psylm.scoring.model import LanguageModel, Request
-from psylm.scoring.tokens import score_tokens
+from psylm.scoring.near_ties import score_decisively
+from psylm.scoring.tokens import TokenScores
 
 
 def compare_numbers(
@@ -22,26 +23,28 @@ def compare_numbers(
             f"{model.name} cannot read an instruction, so it cannot be prompted."
         )
     chats = [model.as_chat(text) for text in questions.texts]
+    templated = chats[0] is not None
     passages = [
         _reply(
             chat or f"{text}\n{questions.wording['cue']}".strip(),
             number,
             model,
-            chat is not None,
+            templated,
         )
         for text, chat in zip(questions.texts, chats, strict=True)
         for number in "12"
     ]
-    if (
-        chats[0] is not None
-    ):  # The template has the start token, if the model needs one.
+    if templated:  # The template has the start token, if the model needs one.
         request = replace(request, measure=replace(request.measure, bos=False))
-    surprisals = (
-        score_tokens(model, passages, request).by_passage()["surprisal"].to_numpy()
+    prompts = np.arange(len(passages)) // 2
+    scores = score_decisively(model, passages, request, prompts, _margins)
+    return _margins(scores)[:, 0], "chat template" if templated else "text"
+
+
+def _margins(scores: TokenScores) -> np.ndarray:
+    return snap_ties(
+        np.diff(scores.by_passage()["surprisal"].to_numpy().reshape(-1, 2))
     )
-    return snap_ties(surprisals[1::2] - surprisals[::2]), "text" if chats[
-        0
-    ] is None else "chat template"
 
 
 def _reply(prompt: str, number: str, model: LanguageModel, is_chat: bool) -> Passage:

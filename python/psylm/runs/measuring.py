@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from psylm.materials.passages import Passage
 from psylm.materials.study import Study
-from psylm.runs.trials import evaluate, evaluate_swaps
+from psylm.runs.trials import cell_numbers, evaluate, evaluate_swaps, prediction_margins
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.model import LanguageModel, Request
+from psylm.scoring.near_ties import score_decisively
 from psylm.scoring.options import CHOICES
 from psylm.scoring.parts import describe_parts
 from psylm.scoring.tokens import TokenScores, score_tokens
@@ -28,8 +30,7 @@ def measure_study(
     readings = dict(_readings(study, model, request, all_variants))
     scores = next(iter(readings.values()))
     if study.predictions and model.kind == "causal":
-        cells = study.stimuli.groupby(study.cell_columns, sort=False).ngroup()
-        scores.warn_of_unscored_beginnings(cells.tolist())
+        scores.warn_of_unscored_beginnings(cell_numbers(study).tolist())
     tables = _score_tables(study, scores)
     measure = settings.scoring.measure
     if settings.reading_times:
@@ -62,6 +63,8 @@ def _score_tables(study: Study, scores: TokenScores) -> Tables:
             unknown_words=scores.unknown_words,
         ),
     }
+    if scores.rescored is not None:
+        tables["scores"]["rescored"] = scores.rescored * 1
     if study.settings.stimuli.regions:
         parts = scores.by_part()
         rows = labels.iloc[parts.pop("passage")].reset_index(drop=True)
@@ -85,9 +88,25 @@ def _readings(
     )
     whole_text = not (layout.target or layout.target_position)
 
-    def scored(passages: Sequence[Passage], pll: str) -> TokenScores:
-        return score_tokens(
-            model, passages, replace(request, measure=replace(request.measure, pll=pll))
+    def text_of(joined: TokenScores) -> TokenScores:
+        text = joined.tokens[joined.tokens["part"] > 0].reset_index(drop=True)
+        text["part"] -= 1
+        return replace(joined, passages=study.passages, tokens=text)
+
+    def scored(
+        passages: Sequence[Passage], pll: str, *, joined: bool = False
+    ) -> TokenScores:
+        def margins(scores: TokenScores) -> np.ndarray:
+            views = [scores, text_of(scores)] if joined else [scores]
+            return np.hstack(
+                [prediction_margins(study, each, _measures(study)) for each in views]
+            )
+
+        asked = replace(request, measure=replace(request.measure, pll=pll))
+        if not study.predictions:
+            return score_tokens(model, passages, asked)
+        return score_decisively(
+            model, passages, asked, cell_numbers(study).to_numpy(), margins
         )
 
     for pll in dict.fromkeys([own, *(CHOICES["pll"] if masked and vary else ())]):
@@ -98,10 +117,10 @@ def _readings(
                 scored(study.passages, pll),
             )
             continue
-        joined = scored([each.with_context_scored() for each in study.passages], pll)
-        text = joined.tokens[joined.tokens["part"] > 0].reset_index(drop=True)
-        text["part"] -= 1
-        yield (GIVEN, name), replace(joined, passages=study.passages, tokens=text)
+        joined = scored(
+            [each.with_context_scored() for each in study.passages], pll, joined=True
+        )
+        yield (GIVEN, name), text_of(joined)
         yield (JOINED, name), joined
         yield (
             (ALONE, name),
@@ -109,12 +128,18 @@ def _readings(
         )
 
 
+def _measures(study: Study) -> list[str]:
+    """The study's own, and those of a choice's variants."""
+    others = ("mean", "sum") if study.settings.choice else ()
+    return list(dict.fromkeys([study.settings.scoring.measure, *others]))
+
+
 def _variant_table(
     study: Study, readings: dict[tuple[str, str], TokenScores]
 ) -> pd.DataFrame:
     frames = []
     for (span, pll), scores in readings.items():
-        for measure in dict.fromkeys([study.settings.scoring.measure, "mean", "sum"]):
+        for measure in _measures(study):
             trials = evaluate(study, study.predictions, scores, measure, "span")
             frames.append(
                 trials.drop(columns="credit").assign(

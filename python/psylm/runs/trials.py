@@ -40,10 +40,10 @@ def stimulus_values(
 def unknown_items(study: Study, scores: TokenScores) -> pd.Series:
     """For each stimulus, whether some text of its trial has a word the model lacks."""
     unknown = pd.Series([bool(words) for words in scores.unknown_words])
-    return unknown.groupby(_cell_numbers(study)).transform("any")
+    return unknown.groupby(cell_numbers(study)).transform("any")
 
 
-def _cell_numbers(study: Study) -> pd.Series:
+def cell_numbers(study: Study) -> pd.Series:
     return study.stimuli.groupby(study.cell_columns, sort=False).ngroup()
 
 
@@ -76,7 +76,7 @@ def evaluate(
     study: Study, claims: Sequence[Claim], scores: TokenScores, measure: str, label: str
 ) -> pd.DataFrame:
     """A row for each claim, item and cell. `label` names the column of claim names."""
-    cells = _cell_numbers(study)
+    cells = cell_numbers(study)
     first_rows = ~cells.duplicated()
     trials = study.stimuli.loc[first_rows, study.trial_columns]
     repeats = is_repeat(study).to_numpy()
@@ -111,6 +111,22 @@ def evaluate(
         rows = trials.assign(**columns)
         frames.append(rows[rows["suite"].isin(claim.suites)] if claim.suites else rows)
     return pd.concat(frames, ignore_index=True)
+
+
+def prediction_margins(
+    study: Study, scores: TokenScores, measures: Sequence[str]
+) -> np.ndarray:
+    """A row for each item and cell, and a column for each measure and prediction."""
+    means = _ConditionMeans(study, cell_numbers(study).to_numpy())
+    values = cache(partial(usable_values, study, scores))
+    used = np.ones(len(study.stimuli), bool)
+    return np.transpose(
+        [
+            claim.formula.margin(partial(means.of, values(measure, claim.metric), used))
+            for measure in measures
+            for claim in study.predictions
+        ]
+    )
 
 
 class _ConditionMeans:

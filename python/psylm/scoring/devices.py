@@ -1,6 +1,9 @@
 """Choose where a model runs."""
 
+from collections.abc import Callable
+
 import torch
+from accelerate.utils import get_max_memory
 
 from psylm.errors import InputError
 
@@ -28,3 +31,16 @@ def placement(name: str) -> str | torch.device:
     if name == "auto" and torch.cuda.device_count() > 1:
         return "sequential"
     return choose_device(name)
+
+
+def check_room(build: Callable[[], torch.nn.Module], where: str | torch.device) -> None:
+    """Refuse a float32 model that the CPU's memory cannot hold, since the system would
+    kill the process. A card that runs out raises an error by itself."""
+    if str(where) == "cpu":
+        with torch.device("meta"):
+            needed = 4 * sum(weights.numel() for weights in build().parameters())
+        if needed > (free := get_max_memory()["cpu"]):
+            raise MemoryError(
+                f"in float32 it needs {needed / 2**30:.1f} GB, and {free / 2**30:.1f} "
+                "GB are free."
+            )

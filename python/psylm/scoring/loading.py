@@ -10,12 +10,14 @@ from typing import Any
 from psylm.errors import InputError, ModelError
 from psylm.providers import hosted_provider
 from psylm.scoring.families.files import ARPA_FILE, CHECKPOINT_FILE, IMPORTED_FILE
+from psylm.scoring.garbage import collector_paused
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.options import Runtime
 
 ModelLike = str | os.PathLike[str] | LanguageModel
 
 
+@collector_paused()
 def open_model(model: ModelLike, **runtime: Any) -> LanguageModel:
     """A model whose weights load only once a score is missing from the cache.
 
@@ -62,12 +64,14 @@ def _family(path: Path) -> Callable[[str, Runtime], LanguageModel]:
     return import_module("psylm.scoring.families.huggingface").HuggingFaceModel
 
 
+@collector_paused()
 def load_model(
     name: str | os.PathLike[str],
     *,
     engine: str = "fast",
     device: str = "auto",
     precision: str = "float32",
+    rescore: bool = True,
     batch_tokens: int | None = None,
     trust_remote_code: bool = False,
     scheduler: str | None = None,
@@ -81,6 +85,7 @@ def load_model(
         engine=engine,
         device=device,
         precision=precision,
+        rescore=rescore,
         batch_tokens=batch_tokens,
         trust_remote_code=trust_remote_code,
         scheduler=scheduler,

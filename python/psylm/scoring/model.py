@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,7 @@ class LanguageModel(ABC):
 
     kind = "causal"  # Or "masked", "encoder-decoder" or "imported".
     closed_vocabulary = False
+    may_not_fit = False  # Then that is checked before its weights are loaded.
     blank_filler = "the"  # Holds the place of a token that is to be predicted.
     framing: Framing
 
@@ -77,6 +79,15 @@ class LanguageModel(ABC):
         there = replace(self.runtime, scheduler=None)
         recipe = (type(self), self.name, there, self.revision)
         return ClusterEngine(self.runtime.scheduler, recipe)
+
+    @cached_property
+    def in_float32(self) -> "LanguageModel":
+        """The same model in full precision, for near-ties."""
+        twin = copy(self)
+        vars(twin).pop("engine", None)
+        twin.runtime = replace(self.runtime, precision="float32")
+        twin.may_not_fit = True
+        return twin
 
     def record(self) -> dict[str, Any]:
         """What a run's manifest says of this model."""

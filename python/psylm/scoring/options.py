@@ -48,6 +48,7 @@ class Runtime:
     engine: str = "fast"
     device: str = "auto"
     precision: str = "float32"
+    rescore: bool = True
     batch_tokens: int | None = None
     trust_remote_code: bool = False
     scheduler: str | None = None

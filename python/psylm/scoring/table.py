@@ -10,6 +10,7 @@ from psylm.errors import InputError, PsylmWarning
 from psylm.materials.passages import Passage
 from psylm.materials.shapes import Shape, row_passages, word_passages
 from psylm.scoring.engines.interface import Readout
+from psylm.scoring.garbage import collector_paused
 from psylm.scoring.loading import ModelLike, open_model
 from psylm.scoring.model import Request
 from psylm.scoring.options import LEVELS, Measure, check_choice
@@ -34,6 +35,7 @@ SCORE_COLUMNS = [
 ]
 
 
+@collector_paused()
 def score(
     frame: pd.DataFrame | Table,
     model: ModelLike,

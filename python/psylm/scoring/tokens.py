@@ -10,6 +10,7 @@ import pandas as pd
 
 from psylm.errors import InputError, PsylmWarning, refuse
 from psylm.materials.passages import Passage
+from psylm.scoring.garbage import collector_paused
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.queries import Encoded
 
@@ -21,12 +22,14 @@ BLOCK = 50_000
 class TokenScores:
     """`tokens` has a row for each token in a scored span: its `passage` and `part`
     (both counted from 0), `start` and `end` in the string, `token_id`, `surprisal`
-    and the readout's columns. `windowed` and `unknown_words` go by passage."""
+    and the readout's columns. `windowed`, `unknown_words` and `rescored` (as a
+    near-tie) go by passage."""
 
     passages: Sequence[Passage]
     tokens: pd.DataFrame
     windowed: np.ndarray
     unknown_words: list[str]
+    rescored: np.ndarray | None = None
 
     def labels(self) -> list[str]:
         return token_labels(self.passages, self.tokens)
@@ -176,6 +179,7 @@ def locate_tokens(
     return texts, wanted, tokens_table
 
 
+@collector_paused()
 def score_tokens(
     model: LanguageModel, passages: Sequence[Passage], request: Request
 ) -> TokenScores:

@@ -73,9 +73,7 @@ def word_vectors(
         torch.inference_mode(),
         progress_bar(scorer.name, "texts", progress, total=len(rows)) as bar,
     ):
-        for batch in batches_by_length(
-            list(map(len, rows)), BATCH_TOKENS, padded=False
-        ):
+        for batch in batches_by_length(list(map(len, rows)), BATCH_TOKENS):
             ids = torch.tensor([rows[index] for index in batch], device=device)
             output = network(
                 ids, attention_mask=torch.ones_like(ids), output_hidden_states=True

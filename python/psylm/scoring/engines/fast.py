@@ -13,16 +13,21 @@ import numpy as np
 import torch
 
 from psylm.scoring.engines.batched import BatchedEngine
-from psylm.scoring.engines.interface import TARGET_ONLY, Query
-from psylm.scoring.engines.networks import PlainNetwork, TrimmedNetwork
-from psylm.scoring.engines.packing import tree_costs
-from psylm.scoring.engines.probes import network_probe, tree_probe
+from psylm.scoring.engines.interface import TARGET_ONLY, Answers, Query
+from psylm.scoring.engines.networks import Network
+from psylm.scoring.engines.packing import shared_lengths
+from psylm.scoring.engines.planning import Job, copy_jobs, plain_jobs, tree_jobs
+from psylm.scoring.engines.probes import flat_probe, network_probe
+from psylm.scoring.engines.trimming import TrimmedNetwork
+from psylm.scoring.engines.workers import worker_count
 from psylm.scoring.queries import Encoded, Framing
 
-# Attention over a row costs more the longer it is, so trees are only as large as the
-# shared prefixes repay. GPT-Neo's local layers allow 256 nodes and no more.
-TREE_SIZES = (128, 256, 512, 1024, 2048)
-USUAL_TREE_SIZE = 256
+# A text joins a flat batch only if one as long has been checked, since some models
+# attend to a window. The first lengths are tried at loading, the others when they pay.
+FIRST_LENGTHS = (256, 64)
+LATER_LENGTHS = (512, 1024, 2048)
+# The tokens that attend at once. Few waste the least, but a GPU needs large steps.
+CPU_BLOCK, GPU_BLOCK = 48, 512
 # How far a shortcut may move a log-probability on the probes, in nats. The limit also
 # stops models that magnify rounding: mere padding moves Pythia's by over 1e-3.
 TOLERANCE = {torch.float32: 2.5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
@@ -39,56 +44,82 @@ class FastEngine(BatchedEngine):
     ) -> None:
         """`load` returns a fresh model; `sample` is some ordinary text."""
         causal = framing.mask is None
-        super().__init__(PlainNetwork(load()), causal=causal, batch_tokens=batch_tokens)
-        self._sample, self._longest = sample, framing.window - 1
-        self._packs: dict[int, bool] = {}
+        super().__init__(Network(load()), causal=causal, batch_tokens=batch_tokens)
+        self._sample, self._framing = sample, framing
+        self._checked: dict[int, bool] = {}
         self.shortcuts = self._choose_network(load, network_probe(sample, framing))
-        if causal and self._can_pack(min(USUAL_TREE_SIZE, self._longest)):
-            self.shortcuts.append("shared prefixes")
+        if self.shortcuts and any(map(self._can_flatten, FIRST_LENGTHS)):
+            self.shortcuts.append("shared prefixes" if causal else "shared first layer")
         self.description = f"fast ({', '.join(self.shortcuts) or self.description})"
 
     def _choose_network(self, load: Callable[[], Any], probe: list[Query]) -> list[str]:
         expected = self._probe(probe)
         for kernels in (True, False):
-            with suppress(
-                Exception
-            ):  # What an unforeseen architecture raises means no.
+            # What an unforeseen architecture raises means no.
+            with suppress(Exception):
                 self.network = TrimmedNetwork(self.network.model, kernels=kernels)
                 if self._agrees(self._probe(probe), expected):
                     return ["trimmed head", *(["fast kernels"] if kernels else [])]
             del self.network
             gc.collect()  # The rewired model must make room for the fresh one.
-            self.network = PlainNetwork(load())
+            self.network = Network(load())
         return []
 
-    def choose_tree_size(self, queries: Sequence[Query]) -> int:
-        if "shared prefixes" not in self.shortcuts:
-            return 0
-        sizes = sorted({min(size, self._longest) for size in TREE_SIZES})
-        costs = tree_costs(
-            queries, sizes, self.network.model.config.get_text_config().hidden_size
+    def plan(
+        self, queries: Sequence[Query], indices: list[int]
+    ) -> tuple[list[Job], int]:
+        sequences = [queries[index].ids for index in indices]
+        lengths = list(map(len, sequences))
+        # Longer texts take much memory, and make some models rescale their positions.
+        parallel = (
+            self.network.device.type == "cpu"
+            and "fast kernels" in self.shortcuts
+            and max(lengths) <= LATER_LENGTHS[-1]
         )
-        checked = max(size for size, packs in self._packs.items() if packs)
-        # Checking a larger size costs about as much as four rows of it.
-        ranked = sorted(
-            sizes, key=lambda size: costs[size] + 4 * size * (size > checked)
-        )
-        return next(size for size in ranked if size <= checked or self._can_pack(size))
+        workers = worker_count(sum(lengths) // self.batch_tokens) if parallel else 1
+        jobs = self._jobs(queries, indices, self._flat_length(sequences), workers)
+        return jobs, worker_count(len(jobs)) if workers > 1 else 1
 
-    def _can_pack(self, size: int) -> bool:
-        if size not in self._packs:
-            probe = tree_probe(self._sample, size)
+    def _jobs(
+        self,
+        queries: Sequence[Query],
+        indices: list[int],
+        flat_length: int,
+        workers: int,
+    ) -> list[Job]:
+        short = [index for index in indices if len(queries[index].ids) <= flat_length]
+        long = [index for index in indices if len(queries[index].ids) > flat_length]
+        jobs = list(plain_jobs(queries, long, self.causal, self.batch_tokens))
+        if not self.causal:
+            return [*jobs, *copy_jobs(queries, short, self.batch_tokens, workers)]
+        block = CPU_BLOCK if self.network.device.type == "cpu" else GPU_BLOCK
+        return [*jobs, *tree_jobs(queries, short, self.batch_tokens, workers, block)]
+
+    def _flat_length(self, sequences: list[tuple[int, ...]]) -> int:
+        checked = max((n for n, fits in self._checked.items() if fits), default=0)
+        for length in (
+            LATER_LENGTHS if self.causal and checked >= FIRST_LENGTHS[0] else ()
+        ):
+            longer = sorted({ids for ids in sequences if checked < len(ids) <= length})
+            # A check costs as much as two texts of its length.
+            if sum(shared_lengths(longer)) > 2 * length and self._can_flatten(length):
+                checked = length
+        return checked
+
+    def _can_flatten(self, length: int) -> bool:
+        if length not in self._checked:
+            probe = flat_probe(self._sample, self._framing, length)
             expected = self._probe(probe)
-            self._packs[size] = False
+            self._checked[length] = False
             with suppress(Exception):
-                self._packs[size] = self._agrees(self._probe(probe, size), expected)
-        return self._packs[size]
+                found = self._probe(probe, length)
+                self._checked[length] = self._agrees(found, expected)
+        return self._checked[length]
 
-    def _probe(self, queries: Sequence[Query], tree_size: int = 0) -> np.ndarray:
-        batches = self.answer_in_trees(queries, TARGET_ONLY, tree_size)
-        answers = {
-            index: values for batch in batches for index, values in batch.items()
-        }
+    def _probe(self, queries: Sequence[Query], flat_length: int = 0) -> np.ndarray:
+        answers: Answers = {}
+        for job in self._jobs(queries, list(range(len(queries))), flat_length, 1):
+            answers |= self.run(job, queries, TARGET_ONLY)
         return np.concatenate([answers[index] for index in range(len(queries))])
 
     def _agrees(self, found: np.ndarray, expected: np.ndarray) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -51,23 +52,13 @@ class Engine(Protocol):
         ...
 
 
-def batches_by_length(
-    lengths: Sequence[int], budget: int, *, padded: bool
-) -> Iterator[list[int]]:
-    """Group indices into batches of at most `budget` tokens, padding included.
+def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Group the indices of equal lengths into batches of at most `budget` tokens.
 
     Without padding, a row's arithmetic is the same as if it were alone. The longest
     come first, so that a lack of memory shows at once.
     """
-    batch: list[int] = []
-    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        width = lengths[batch[0] if batch else index]
-        fits = (len(batch) + 1) * width <= budget and (
-            padded or lengths[index] == width
-        )
-        if batch and not fits:
-            yield batch
-            batch = []
-        batch.append(index)
-    if batch:
-        yield batch
+    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+    for length, group in groupby(order, key=lengths.__getitem__):
+        indices, size = list(group), max(budget // length, 1)
+        yield from (indices[i : i + size] for i in range(0, len(indices), size))

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from psylm.onednn import onednn_suits
+
 # transformers' activation classes, and the formula of oneDNN's GELU that equals each.
 GELUS = {
     "GELUActivation": "none",
@@ -13,18 +15,15 @@ GELUS = {
     "FastGELUActivation": "tanh",
     "GELUTanh": "tanh",
 }
-TYPICAL_ROWS = 1024
+TYPICAL_ROWS = 512
 
 
-def onednn_suits(weight: Tensor) -> bool:
-    """On AMD's processors oneDNN is over twice as fast as torch's default float32
-    product, and it is made for Intel's. Other makes keep the default."""
-    return (
-        weight.device.type == "cpu"
-        and weight.dtype == torch.float32
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    )
+def _can_pack(weight: Tensor) -> bool:
+    if not (weight.is_cpu and onednn_suits()):
+        return False
+    if weight.dtype == torch.bfloat16:
+        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
+    return weight.dtype == torch.float32
 
 
 class PackedLinear(nn.Module):
@@ -51,7 +50,7 @@ def swap_linear_layers(model: nn.Module) -> None:
         child: Any = model.get_submodule(name)
         if type(child) not in (nn.Linear, Conv1D):
             swap_linear_layers(child)
-        elif onednn_suits(child.weight):
+        elif _can_pack(child.weight):
             weight = child.weight.T if type(child) is Conv1D else child.weight
             setattr(model, name, PackedLinear(weight, child.bias))
 

@@ -23,7 +23,7 @@ from psylm.scoring.engines.interface import (
     Readout,
     batches_by_length,
 )
-from psylm.scoring.engines.networks import EncoderDecoderNetwork, PlainNetwork
+from psylm.scoring.engines.networks import EncoderDecoderNetwork, Network
 
 
 class MiniconsEngine(BatchedEngine):
@@ -33,8 +33,8 @@ class MiniconsEngine(BatchedEngine):
         self, model: Any, tokenizer: Any, kind: str, batch_tokens: int | None
     ) -> None:
         family, network, self._score = {
-            "causal": (scorer.IncrementalLMScorer, PlainNetwork, self._causal),
-            "masked": (scorer.MaskedLMScorer, PlainNetwork, self._masked),
+            "causal": (scorer.IncrementalLMScorer, Network, self._causal),
+            "masked": (scorer.MaskedLMScorer, Network, self._masked),
             "encoder-decoder": (
                 scorer.Seq2SeqScorer,
                 EncoderDecoderNetwork,
@@ -57,7 +57,7 @@ class MiniconsEngine(BatchedEngine):
             yield from super().answer(queries, readout)
             return
         lengths = [len(query.ids) for query in queries]
-        for batch in batches_by_length(lengths, self.batch_tokens, padded=False):
+        for batch in batches_by_length(lengths, self.batch_tokens):
             scores = self._score([queries[index] for index in batch])
             yield {
                 index: np.array(values, np.float32)[:, None]

@@ -1,111 +1,172 @@
-"""Lay queries out in rows, so that what they share is computed once."""
+"""Lay queries out as a network's input, so that what they share is computed once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
 
 from psylm.scoring.engines.interface import Query
 
-COSTED_QUERIES = 2000
+# oneDNN compiles a kernel for each number of rows, so only multiples of this are used.
+ROW_STEP = 16
 
 
-@dataclass
-class Row:
-    """One row of a batch: a plain sequence, or a prefix tree in depth-first order."""
+class Block(NamedTuple):
+    """The next `rows` runs of `tokens` in a flat batch, which attend to the next `keys`
+    each. `visible` says which of those each token sees; with None, it sees them all."""
 
-    ids: Sequence[int]
-    # For each query answered here: its index, and the slots at which it is read.
-    reads: list[tuple[int, Sequence[int]]] = field(default_factory=list)
-    # For a tree: each node's position in its text, and the slot after its last
-    # descendant. Node j is visible to exactly the slots in range(j, ends[j]).
-    depths: list[int] | None = None
-    ends: list[int] | None = None
+    rows: int
+    tokens: int
+    keys: int
+    visible: np.ndarray | None = None
 
 
-def plain_rows(
-    queries: Sequence[Query], indices: Iterable[int], whole: bool
-) -> list[Row]:
-    """A row for each distinct sequence. A `whole` row also holds its last target, as
-    the input of a plain forward pass over a causal model's text would."""
-    reads = defaultdict(list)
-    for index in indices:
-        ids, positions, targets = queries[index]
-        reads[(*ids, targets[-1]) if whole else ids].append((index, positions))
-    return [Row(ids, list(reads[ids])) for ids in sorted(reads)]
+class Layout(NamedTuple):
+    """What makes texts of a flat batch, which is one column of tokens.
+
+    `keys` lists what the blocks attend to; with None, their own tokens. It counts
+    through what the previous batch `kept`, and then through this one, as does `kept`.
+    """
+
+    positions: np.ndarray
+    blocks: list[Block]
+    keys: np.ndarray | None = None
+    kept: np.ndarray | None = None
 
 
-def tree_rows(queries: Sequence[Query], indices: Iterable[int], size: int) -> list[Row]:
-    """Prefix trees of at most `size` nodes, for sequences no longer than that."""
-    order = sorted(indices, key=lambda index: queries[index])
-    sequences = [queries[index].ids for index in order]
-    shared = [0, *map(_shared_length, sequences, sequences[1:])]
-    rows, start = [], 0
-    while start < len(order):
-        stop = _next_cut(sequences, shared, start, size)
-        rows.append(_tree(queries, order[start:stop], [0, *shared[start + 1 : stop]]))
-        start = stop
-    return rows
+class Batch(NamedTuple):
+    """`read` counts through `ids`, and says where predictions are wanted."""
+
+    ids: np.ndarray
+    read: np.ndarray
+    layout: Layout | None = None
 
 
-def tree_costs(
-    queries: Sequence[Query], sizes: Sequence[int], width: int
-) -> dict[int, float]:
-    """The work that each size of tree would take, in passes of one token through a
-    model of this `width`. It is estimated from the start of a long list."""
-    sequences = sorted(query.ids for query in queries[:COSTED_QUERIES])
-    costs = {}
-    for size in sizes:
-        short = [ids for ids in sequences if len(ids) <= size]
-        shared = [0, *map(_shared_length, short, short[1:])]
-        rows, start = [len(ids) for ids in set(sequences) if len(ids) > size], 0
-        # A plain row's attention skips the masked half.
-        work = sum(nodes * (1 + nodes / (4 * width)) for nodes in rows)
-        while start < len(short):
-            stop = _next_cut(short, shared, start, size)
-            nodes = sum(map(len, short[start:stop])) - sum(shared[start + 1 : stop])
-            work += nodes * (1 + nodes / (2 * width))
-            start = stop
-        costs[size] = work * len(queries) / max(len(sequences), 1)
-    return costs
+class Packed(NamedTuple):
+    """Batches to run in order, and for each target its place among their
+    predictions."""
+
+    batches: list[Batch]
+    readers: np.ndarray
 
 
-def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
-    for index, (a, b) in enumerate(zip(first, second, strict=False)):
-        if a != b:
-            return index
-    return min(len(first), len(second))
+def padded(numbers: np.ndarray) -> np.ndarray:
+    """To a multiple of ROW_STEP, and at least one."""
+    return np.pad(numbers, (0, -len(numbers) % ROW_STEP if len(numbers) else ROW_STEP))
 
 
-def _next_cut(
-    sequences: Sequence[Sequence[int]], shared: Sequence[int], start: int, size: int
-) -> int:
-    """Where to end a row. The next one computes the prefix at the cut again, so take
-    the cut that wastes the least for each node gained."""
-    nodes, best, least_waste = len(sequences[start]), start + 1, float("inf")
-    for cut in range(start + 1, len(sequences)):
-        if (waste := (shared[cut] + 1) / nodes) <= least_waste:
-            best, least_waste = cut, waste
-        nodes += len(sequences[cut]) - shared[cut]
-        if nodes > size:
-            return best
-    return len(sequences)
+def plain_sequence(query: Query, causal: bool) -> tuple[int, ...]:
+    """A plain pass over a causal model's text would hold its last target too."""
+    return (*query.ids, query.targets[-1]) if causal else query.ids
 
 
-def _tree(queries: Sequence[Query], order: Sequence[int], shared: Sequence[int]) -> Row:
-    ids: list[int] = []
-    depths: list[int] = []
-    ends: list[int] = []
-    reads: list[tuple[int, Sequence[int]]] = []
-    path: list[int] = []
-    for index, kept in zip(order, shared, strict=True):
-        sequence, positions, _ = queries[index]
-        for slot in path[kept:]:
-            ends[slot] = len(ids)
-        path[kept:] = range(len(ids), len(ids) + len(sequence) - kept)
-        ids += sequence[kept:]
-        depths += range(kept, len(sequence))
-        ends += [0] * (len(sequence) - kept)
-        reads.append((index, [path[position] for position in positions]))
-    for slot in path:
-        ends[slot] = len(ids)
-    return Row(ids, reads, depths, ends)
+def pack_plain(queries: Sequence[Query], causal: bool) -> Packed:
+    """A row for each distinct sequence. They must be equally long."""
+    rows: dict[tuple[int, ...], int] = {}
+    numbers = [rows.setdefault(plain_sequence(q, causal), len(rows)) for q in queries]
+    ids = np.array(list(rows))
+    positions, askers = _joined([query.positions for query in queries])
+    slots = np.array(numbers)[askers] * ids.shape[1] + positions
+    read, readers = np.unique(slots, return_inverse=True)
+    return Packed([Batch(ids, read)], readers)
+
+
+def pack_copies(queries: Sequence[Query], budget: int) -> Packed:
+    """A masked model's distinct sequences, end to end."""
+    starts: dict[tuple[int, ...], int] = {}
+    lengths: list[list[int]] = []
+    cuts: list[int] = []
+    size = 0
+    for ids in dict.fromkeys(query.ids for query in queries):
+        if not cuts or size + len(ids) > cuts[-1] + budget:
+            cuts.append(size)
+            lengths.append([])
+        lengths[-1].append(len(ids))
+        starts[ids], size = size, size + len(ids)
+    tokens, owners = _joined(list(starts))
+    depths = np.arange(size) - np.array(list(starts.values()))[owners]
+    positions, askers = _joined([query.positions for query in queries])
+    slots = np.array([starts[query.ids] for query in queries])[askers] + positions
+    layouts = [
+        Layout(
+            depths[start:stop], [Block(len(list(run)), n, n) for n, run in groupby(own)]
+        )
+        for (start, stop), own in zip(pairwise([*cuts, size]), lengths, strict=True)
+    ]
+    return _flat(tokens, slots, layouts)
+
+
+def shared_lengths(sequences: Sequence[tuple[int, ...]]) -> list[int]:
+    """How long a prefix each has in common with the one before it."""
+    lengths = []
+    for first, second in pairwise([(), *sequences]):
+        length, most = 0, min(len(first), len(second))
+        while length < most and first[length] == second[length]:
+            length += 1
+        lengths.append(length)
+    return lengths
+
+
+def pack_tree(
+    queries: Sequence[Query], shared: Sequence[int], budget: int, block: int
+) -> Packed:
+    """A causal model's sorted sequences as a prefix tree, in depth-first order.
+    Attention takes about `block` nodes at a time."""
+    known = [0, *shared[1:]]
+    tokens, owners = _joined([q.ids[n:] for q, n in zip(queries, known, strict=True)])
+    nodes = np.arange(len(tokens))
+    depths = nodes - np.searchsorted(owners, owners) + np.array(known)[owners]
+    # A sequence's node at some depth is the latest that was put there.
+    paths = np.full((len(queries), depths.max() + 1), -1, np.int32)
+    paths[owners, depths] = nodes
+    np.maximum.accumulate(paths, out=paths)
+
+    def ancestors(node: int) -> np.ndarray:
+        return paths[owners[node], : depths[node]] if node < len(nodes) else nodes[:0]
+
+    layouts = []
+    for first in range(0, len(nodes), budget):
+        own = nodes[first : first + budget]
+        keys, blocks = [], []
+        for run in np.split(own, list(_block_starts(depths[own], block))):
+            seen = np.concatenate([ancestors(run[0]), run])
+            on_path = paths[owners[run, None], depths[seen]] == seen
+            keys.append(seen)
+            visible = on_path & (depths[seen] <= depths[run, None])
+            blocks.append(Block(1, len(run), len(seen), visible))
+        place = np.concatenate([ancestors(first), own]).searchsorted
+        kept = place(ancestors(first + budget))
+        layouts.append(Layout(depths[own], blocks, place(np.concatenate(keys)), kept))
+    positions, askers = _joined([query.positions for query in queries])
+    return _flat(tokens, paths[askers, positions].astype(np.int64), layouts)
+
+
+def _block_starts(depths: np.ndarray, size: int) -> Iterator[int]:
+    """A block also attends to its first node's ancestors, so that node is a shallow
+    one, and deep blocks are long."""
+    start = 0
+    while True:
+        length = max(size, int(depths[start]) // 3)
+        first, last = start + (length + 1) // 2, start + 3 * length // 2
+        if last >= len(depths):
+            return
+        start = last - int(depths[first : last + 1][::-1].argmin())
+        yield start
+
+
+def _flat(tokens: np.ndarray, slots: np.ndarray, layouts: list[Layout]) -> Packed:
+    read, readers = np.unique(slots, return_inverse=True)
+    batches, stop = [], 0
+    for layout in layouts:
+        start, stop = stop, stop + len(layout.positions)
+        own = read[(start <= read) & (read < stop)] - start
+        layout = layout._replace(positions=padded(layout.positions))
+        batches.append(Batch(padded(tokens[start:stop])[:, None], own, layout))
+    return Packed(batches, readers)
+
+
+def _joined(parts: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers end to end, and for each the index of its part."""
+    values = np.fromiter(chain.from_iterable(parts), np.int64)
+    return values, np.repeat(np.arange(len(parts)), [len(part) for part in parts])

@@ -1,7 +1,6 @@
 """Inputs that would show a shortcut to be wrong for a model."""
 
 import random
-from collections.abc import Sequence
 
 from psylm.scoring.engines.interface import Query
 from psylm.scoring.queries import Encoded, Framing, causal_queries, masked_queries
@@ -26,22 +25,14 @@ def network_probe(sample: Encoded, framing: Framing) -> list[Query]:
     ]
 
 
-def tree_probe(sample: Encoded, size: int) -> list[Query]:
-    """One text as long as a row, which exposes a sliding window that the tree's mask
-    would override, and a branch that lies far from its trunk, which exposes a window,
-    bias or recurrence that follows the row's slots instead of the positions."""
-    words = sorted(set(sample.ids))
-    choose = random.Random(0).choices
-    low, high = words[0], words[-1]
-    chain = [low, *choose(words, k=size)]
-    trunk = [high, *choose(words, k=2)]
-    long_branch = [*trunk, low, *choose(words, k=max(size - 8, 1))]
-    far_branch = [*trunk, high, *choose(words, k=4)]
-    return [_read_tail(ids) for ids in (chain, long_branch, far_branch)]
-
-
-def _read_tail(ids: Sequence[int]) -> Query:
-    first = max(len(ids) - TAIL, 1)
-    return Query(
-        tuple(ids[:-1]), tuple(range(first - 1, len(ids) - 1)), tuple(ids[first:])
-    )
+def flat_probe(sample: Encoded, framing: Framing, length: int) -> list[Query]:
+    """One text of this length, which exposes a window or a bias by distance that flat
+    attention would override, and short ones that share their beginning with it."""
+    length = min(length, framing.window)
+    ids = (*framing.before, *random.Random(0).choices(sample.ids, k=length))[:length]
+    texts = [ids, (*ids[:3], *ids[:-6:-1]), (*ids[:2], *ids[:-4:-1])]
+    places = [tuple(range(max(len(text) - TAIL, 0), len(text))) for text in texts]
+    return [
+        Query(text, read, tuple(text[(position + 1) % len(text)] for position in read))
+        for text, read in zip(texts, places, strict=True)
+    ]

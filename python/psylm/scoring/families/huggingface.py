@@ -149,12 +149,19 @@ class HuggingFaceModel(LanguageModel):
         )
 
     def load_weights(self) -> Any:
-        from psylm.scoring.devices import placement
+        from psylm.scoring.devices import check_room, placement
 
         where = placement(self.runtime.device)
+        family = getattr(transformers, FAMILIES[self.kind])
         with self._loading():
+            if self.may_not_fit:
+                trust = self.runtime.trust_remote_code
+                check_room(
+                    lambda: family.from_config(self.config, trust_remote_code=trust),
+                    where,
+                )
             model, report = self._load(
-                getattr(transformers, FAMILIES[self.kind]),
+                family,
                 dtype=self.runtime.precision,
                 device_map=where,
                 output_loading_info=True,

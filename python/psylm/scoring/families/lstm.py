@@ -12,6 +12,7 @@ from psylm.scoring.engines.batched import BatchedEngine
 from psylm.scoring.engines.interface import Engine
 from psylm.scoring.engines.kernels import swap_linear_layers
 from psylm.scoring.engines.networks import Network
+from psylm.scoring.engines.packing import Batch
 from psylm.scoring.families.checkpoints import read_tensors
 from psylm.scoring.families.files import CHECKPOINT_FILE, VOCABULARY_FILE, model_file
 from psylm.scoring.families.revisions import folder_revision
@@ -42,8 +43,9 @@ class WordLstm(nn.Module):
 
 
 class LstmNetwork(Network):
-    def states(self, inputs: dict[str, Any], slots: Tensor) -> Tensor:
-        return self.model(inputs["input_ids"])[0].flatten(0, 1)[slots]
+    def states(self, batches: list[Batch]) -> Tensor:
+        ((ids, read, _),) = batches
+        return self.model(self.tensor(ids))[0].flatten(0, 1)[read]
 
     def logits(self, states: Tensor) -> Tensor:
         return self.model.decoder(states)

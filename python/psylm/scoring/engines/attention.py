@@ -1,0 +1,133 @@
+"""Attention over a flat batch.
+
+The model is given each token as a text of its own, with its position. All its other
+steps work on a token by itself, so attention alone has to know what belongs together.
+"""
+
+from collections import deque
+from contextvars import ContextVar
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from psylm.scoring.engines.packing import Layout
+
+NAME = "psylm"
+
+
+class FlatAttention:
+    def __init__(self, layout: Layout, earlier: "FlatAttention | None") -> None:
+        """`earlier` served the batch before, whose last prefix this one continues."""
+        self._layout = layout
+        self._given = deque(earlier.kept if earlier else ())
+        self.kept: list[tuple[Tensor, Tensor]] = []  # Keys and values, by layer.
+        self._tensors: dict[torch.device, tuple[Any, ...]] = {}
+
+    def __call__(
+        self, query: Tensor, key: Tensor, value: Tensor, scale: float | None
+    ) -> Tensor:
+        """Each is tokens x heads x 1 x width. The result is tokens x heads x width."""
+        blocks = self._layout.blocks
+        keys, kept, *masks = self._beside(query)
+        query, key, value = query[:, :, 0], key[:, :, 0], value[:, :, 0]
+        if self._given:
+            key, value = map(
+                torch.cat, zip(self._given.popleft(), (key, value), strict=True)
+            )
+        if kept is not None and len(kept):
+            self.kept.append((key.index_select(0, kept), value.index_select(0, kept)))
+        if keys is not None:
+            key, value = key.index_select(0, keys), value.index_select(0, keys)
+        if (group := query.shape[1] // key.shape[1]) > 1:
+            key, value = (part.repeat_interleave(group, 1) for part in (key, value))
+        own = [block.rows * block.tokens for block in blocks]
+        seen = [block.rows * block.keys for block in blocks]
+        outputs = [
+            scaled_dot_product_attention(q, k, v, mask, scale=scale)
+            .transpose(1, 2)
+            .flatten(0, 1)
+            for q, k, v, mask in zip(
+                self._split(query, own),
+                self._split(key, seen),
+                self._split(value, seen),
+                masks,
+                strict=True,
+            )
+        ]
+        padding = value.new_zeros(len(query) - sum(own), *value.shape[1:])
+        return torch.cat([*outputs, padding])
+
+    def _split(self, states: Tensor, sizes: list[int]) -> list[Tensor]:
+        parts = states[: sum(sizes)].transpose(0, 1)[None].split(sizes, 2)
+        return [
+            part
+            if block.rows == 1
+            else part[0].unflatten(1, (block.rows, -1)).transpose(0, 1)
+            for block, part in zip(self._layout.blocks, parts, strict=True)
+        ]
+
+    def _beside(self, states: Tensor) -> tuple[Any, ...]:
+        """The layout's keys, kept tokens and masks, on the device of `states`."""
+        if (device := states.device) not in self._tensors:
+            _, blocks, *slots = self._layout
+            masks = (
+                None if block.visible is None else np.where(block.visible, 0, -np.inf)
+                for block in blocks
+            )
+            self._tensors[device] = tuple(
+                None
+                if array is None
+                else torch.as_tensor(array, dtype=dtype, device=device)
+                for arrays, dtype in ((slots, torch.long), (masks, states.dtype))
+                for array in arrays
+            )
+        return self._tensors[device]
+
+
+# That of the batch which this thread is running, if it is a flat one.
+current: ContextVar[FlatAttention | None] = ContextVar("attention", default=None)
+
+
+def intercept_attention(model: Any) -> None:
+    """Other batches still get the model's own attention."""
+    if model.config._attn_implementation == "sdpa":
+        AttentionInterface.register(NAME, _through_interface)
+        AttentionMaskInterface.register(NAME, AttentionMaskInterface()["sdpa"])
+        if model._can_set_attn_implementation():
+            model.set_attn_implementation(NAME)
+    for module in model.modules():
+        if hasattr(module, "_attn"):  # GPT-Neo and GPT-J have no such interface.
+            scale = 1 / float(getattr(module, "scale_attn", 1))
+            module._attn = partial(_through_method, module._attn, scale)
+
+
+def _through_interface(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *more: Any,
+    **named: Any,
+) -> Any:
+    if (attend := current.get()) is None:
+        return AttentionInterface()["sdpa"](module, query, key, value, *more, **named)
+    return attend(query, key, value, named.get("scaling"))[:, None], None
+
+
+def _through_method(
+    own: Any,
+    scale: float,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    *more: Any,
+    **named: Any,
+) -> Any:
+    if (attend := current.get()) is None:
+        return own(query, key, value, *more, **named)
+    return attend(query, key.to(query.dtype), value, scale)[:, :, None], None
