@@ -8,6 +8,8 @@ from workloads import Workload
 
 from psylm.scoring.engines.kernels import swap_linear_layers
 
+START, MASK, END = -1, -2, -3
+
 
 def matrix_rate(device: str, precision: str) -> float:
     """Operations a second in a transformer-shaped product: the best of torch's default
@@ -30,8 +32,9 @@ def matrix_rate(device: str, precision: str) -> float:
 
 
 def needed_operations(model: str, work: Workload) -> float:
-    """With each shared prefix or masked copy computed once, and the last feed-forward
-    block and the vocabulary head only where they are read. Attention is left out."""
+    """With each shared prefix or masked copy computed once, the first layer's
+    projections once for each token at each position, and of the last layer and the
+    vocabulary head only what is read."""
     config = transformers.AutoConfig.from_pretrained(model)
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)
     width, depth = config.hidden_size, config.num_hidden_layers
@@ -39,23 +42,29 @@ def needed_operations(model: str, work: Workload) -> float:
     reads: set[tuple[int, ...]] = set()
     for context, text, after in work.rows[["context", "text", "after"]].to_numpy():
         scored = f"{context} {text}".strip()
-        first, stop, _ = map(
-            len,
-            encodings := tokenizer(
-                [context, scored, scored + after], add_special_tokens=False
-            )["input_ids"],
-        )
-        ids = tuple(encodings[2])
+        encoded = tokenizer([context, scored, scored + after], add_special_tokens=False)
+        first, stop, _ = map(len, encoded["input_ids"])
+        ids = (START, *encoded["input_ids"][2])
         if work.masked:
-            reads |= {
-                (*ids[:index], -1, *ids[index + 1 :]) for index in range(first, stop)
+            copies = {
+                (*ids[: i + 1], MASK, *ids[i + 2 :], END) for i in range(first, stop)
             }
+            passes |= copies
+            reads |= copies
         else:
-            passes |= {ids[:index] for index in range(stop)}
-            reads |= {ids[:index] for index in range(first, stop)}
-    tokens = sum(len(copy) + 2 for copy in reads) if work.masked else len(passes)
-    feed_forward = 8 * width**2
-    each_token = 12 * width**2 * depth - feed_forward
-    return 2 * (
-        tokens * each_token + len(reads) * (feed_forward + width * config.vocab_size)
-    )
+            passes |= {ids[: index + 1] for index in range(stop)}
+            reads |= {ids[: index + 1] for index in range(first, stop)}
+    # A causal pass adds one token, which attends to them all; a masked one adds each.
+    added = {ids: ids if work.masked else ids[-1:] for ids in passes}
+    tokens = sum(map(len, added.values()))
+    pairs = sum(len(ids) * len(own) for ids, own in added.items())
+    placed = {
+        pair
+        for ids, own in added.items()
+        for pair in enumerate(own, len(ids) - len(own))
+    }
+    # A layer has 12 squares of weights: 3 for the projections, of which 2 give the keys
+    # and values that other tokens need.
+    squares = 3 * len(placed) + (12 * (depth - 1) - 3 + 2) * tokens + 10 * len(reads)
+    attention = 2 * width * (pairs * (depth - 1) + sum(map(len, reads)))
+    return 2 * (squares * width**2 + attention + len(reads) * width * config.vocab_size)

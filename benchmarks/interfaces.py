@@ -58,7 +58,7 @@ def save_small_model(folder: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=6000)
+    parser.add_argument("--rows", type=int, default=20_000)
     parser.add_argument("--sizes", type=int, nargs="*", default=[10**5, 10**6])
     arguments = parser.parse_args()
     print(f"psylm --help: {min(timed('psylm', '--help')[0] for _ in range(5)):.2f} s")

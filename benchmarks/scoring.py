@@ -1,7 +1,8 @@
 """Time psylm against minicons and lm-evaluation-harness, side by side.
 
     ./run exec pip install lm-eval
-    ./run exec python benchmarks/scoring.py [--blimp FOLDER] [--long-texts FILE]
+    ./run exec python benchmarks/scoring.py [--blimp FOLDER] [--datives FILE]
+        [--long-texts FILE]
 
 Nothing is cached, and loading is left out. Each tool runs in a process of its own, and
 each peer at the batch size that was fastest on a part of the same work. On a GPU, add
@@ -144,12 +145,13 @@ def main() -> None:
     parser.add_argument("--causal", default="distilbert/distilgpt2")
     parser.add_argument("--masked", default="google-bert/bert-base-uncased")
     parser.add_argument("--blimp", type=Path, help="a folder of BLiMP's .jsonl files")
+    parser.add_argument("--datives", type=Path, help="the DAIS corpus's pairs.csv")
     parser.add_argument("--long-texts", type=Path, help="a corpus with long documents")
     parser.add_argument("--only", nargs="+", metavar="WORK")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--precision", default="float32")
     parser.add_argument("--random-weights", action="store_true")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     rate = matrix_rate(arguments.device, arguments.precision)
     print(
@@ -168,7 +170,8 @@ def main() -> None:
                 masked: with_random_weights(name, masked, folder)
                 for masked, name in models.items()
             }
-        for work in workloads(arguments.blimp, arguments.long_texts, arguments.seed):
+        files = arguments.blimp, arguments.datives, arguments.long_texts
+        for work in workloads(*files, arguments.seed):
             if not arguments.only or work.name in arguments.only:
                 print(
                     "|",

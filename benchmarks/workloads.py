@@ -28,7 +28,9 @@ def _rows(text: object, context: object = "", after: object = "") -> pd.DataFram
     return pd.DataFrame({"context": context, "text": text, "after": after})
 
 
-def workloads(blimp: Path | None, long_texts: Path | None, seed: int) -> list[Workload]:
+def workloads(
+    blimp: Path | None, datives: Path | None, long_texts: Path | None, seed: int
+) -> list[Workload]:
     """Masked models get a seeded sample, since the peer needs seconds for each item."""
     animacy, reflexives = one_study("animacy"), one_study("reflexives")
     stories = _rows(animacy.stimuli["text"], animacy.stimuli["context"])
@@ -70,6 +72,9 @@ def workloads(blimp: Path | None, long_texts: Path | None, seed: int) -> list[Wo
                 _rows(pairs[["sentence_good", "sentence_bad"]].to_numpy().ravel()),
             )
         )
+    if datives:
+        pairs = pd.read_csv(datives)[["DOsentence", "PDsentence"]]
+        found.append(Workload("datives", False, _rows(pairs.to_numpy().ravel())))
     if long_texts:
         documents = (each.text.split() for each in Source([long_texts]).documents())
         texts = [

@@ -1,6 +1,8 @@
 """The command line. A command imports its machinery when it runs, so help is quick."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -48,6 +50,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parsed = build_parser().parse_args(arguments)
+    atexit.register(gc.freeze)  # Or a last collection walks all of torch, for a second.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")

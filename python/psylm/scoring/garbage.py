@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Importing torch, or making a tuple for each row, sets it off again and again. Each
-    full pass then walks all of torch and transformers, and finds nothing to free."""
+    """Importing torch, or making a tuple for each row, sets it off again and again.
+    Each full pass then walks all of torch and transformers, and finds nothing to
+    free."""
     enabled = gc.isenabled()
     gc.disable()
     try:

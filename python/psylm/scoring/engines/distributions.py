@@ -25,7 +25,9 @@ def read_distributions(
     for rows, wanted in zip(
         readers.split(ROWS_AT_ONCE), targets.split(ROWS_AT_ONCE), strict=True
     ):
-        log_probs = logits_of(rows).float().log_softmax(1)
+        logits = logits_of(rows).float()
+        # log_softmax's sum drops small terms, which adds up to 1e-2 over a long text.
+        log_probs = logits - logits.logsumexp(1, keepdim=True)
         own = log_probs.gather(1, wanted[:, None].to(log_probs.device))
         columns = [own]
         if readout.rank:
