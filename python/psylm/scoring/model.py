@@ -1,5 +1,6 @@
 """A language model: a tokenizer, and an engine that starts when it is first needed."""
 
+import gc
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -161,4 +162,7 @@ class LanguageModel(ABC):
                     answers |= found
                     store.write(found)
                     bar.update(len(values))
+                    gc.collect(
+                        0
+                    )  # The collector is paused, and a model may leave cycles.
         return answers

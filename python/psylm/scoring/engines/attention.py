@@ -9,7 +9,6 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
@@ -75,17 +74,17 @@ class FlatAttention:
         """The layout's keys, kept tokens and masks, on the device of `states`."""
         if (device := states.device) not in self._tensors:
             _, blocks, *slots = self._layout
+            keys, kept, *visible = (
+                None if array is None else torch.as_tensor(array, device=device)
+                for array in (*slots, *(block.visible for block in blocks))
+            )
             masks = (
-                None if block.visible is None else np.where(block.visible, 0, -np.inf)
-                for block in blocks
-            )
-            self._tensors[device] = tuple(
                 None
-                if array is None
-                else torch.as_tensor(array, dtype=dtype, device=device)
-                for arrays, dtype in ((slots, torch.long), (masks, states.dtype))
-                for array in arrays
+                if each is None
+                else torch.where(each, 0, -torch.inf).to(states.dtype)
+                for each in visible
             )
+            self._tensors[device] = (keys, kept, *masks)
         return self._tensors[device]
 
 

@@ -27,7 +27,7 @@ from psylm.scoring.queries import Encoded, Framing
 FIRST_LENGTHS = (256, 64)
 LATER_LENGTHS = (512, 1024, 2048)
 # The tokens that attend at once. Few waste the least, but a GPU needs large steps.
-CPU_BLOCK, GPU_BLOCK = 48, 512
+CPU_BLOCK, GPU_BLOCK = 48, 256
 # How far a shortcut may move a log-probability on the probes, in nats. The limit also
 # stops models that magnify rounding: mere padding moves Pythia's by over 1e-3.
 TOLERANCE = {torch.float32: 2.5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
@@ -97,12 +97,14 @@ class FastEngine(BatchedEngine):
 
     def _flat_length(self, sequences: list[tuple[int, ...]]) -> int:
         checked = max((n for n, fits in self._checked.items() if fits), default=0)
-        for length in (
-            LATER_LENGTHS if self.causal and checked >= FIRST_LENGTHS[0] else ()
-        ):
+        if not self.causal or checked < FIRST_LENGTHS[0]:
+            return checked
+        for length in LATER_LENGTHS:
             longer = sorted({ids for ids in sequences if checked < len(ids) <= length})
             # A check costs as much as two texts of its length.
-            if sum(shared_lengths(longer)) > 2 * length and self._can_flatten(length):
+            if sum(shared_lengths(longer)) > 2 * length:
+                if not self._can_flatten(length):
+                    break
                 checked = length
         return checked
 
