@@ -46,7 +46,9 @@ test_that("scores join the data, which is left as it was", {
 test_that("the arguments are those of the Python function", {
   skip_without_python()
   python_module()
-  code <- reticulate::import("psylm")$score$`__code__`
+  code <- reticulate::import("inspect")$unwrap(
+    reticulate::import("psylm")$score
+  )$`__code__`
   theirs <- unlist(code$co_varnames)[seq_len(code$co_argcount + code$co_kwonlyargcount)]
   expect_equal(names(formals(score))[-1], theirs[-1])
 })
