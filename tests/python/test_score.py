@@ -210,8 +210,9 @@ def test_a_masked_model_takes_a_long_paragraph_in_bounded_batches(bert, monkeypa
     monkeypatch.setattr(
         bert.engine.network,
         "read",
-        lambda inputs, *rest: (
-            sizes.append(inputs["input_ids"].numel()) or read(inputs, *rest)
+        lambda packed, *rest: (
+            sizes.extend(batch.ids.size for batch in packed.batches)
+            or read(packed, *rest)
         ),
     )
     rows = {

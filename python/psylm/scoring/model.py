@@ -152,6 +152,8 @@ class LanguageModel(ABC):
                 initial=sum(map(len, answers.values())),
             ) as bar:
                 for batch in batches:
+                    # The collector is paused, and a model may leave cycles.
+                    gc.collect(0)
                     found = {missing[index]: values for index, values in batch.items()}
                     values = np.concatenate(list(found.values()))
                     if np.isnan(values).any():
@@ -162,7 +164,4 @@ class LanguageModel(ABC):
                     answers |= found
                     store.write(found)
                     bar.update(len(values))
-                    gc.collect(
-                        0
-                    )  # The collector is paused, and a model may leave cycles.
         return answers
