@@ -41,8 +41,16 @@ def is_trusted(token: Token) -> bool:
 
 def word_at(token: Token, offset: int) -> str:
     """A neighbour in lower case, or nothing beyond the sentence."""
+    return _neighbour(token, offset, "lower_")
+
+
+def tag_at(token: Token, offset: int) -> str:
+    return _neighbour(token, offset, "tag_")
+
+
+def _neighbour(token: Token, offset: int, attribute: str) -> str:
     index = token.i + offset
-    return token.doc[index].lower_ if 0 <= index < len(token.doc) else ""
+    return getattr(token.doc[index], attribute) if 0 <= index < len(token.doc) else ""
 
 
 def modified_word(verb: Token) -> Token | None:

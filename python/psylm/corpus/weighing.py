@@ -4,12 +4,10 @@ The weights are those of logistic regressions, from data-raw/clause_weights.py. 
 a set for the parses of quick pipelines, and a set for parses that can be trusted.
 """
 
-from spacy.tokens import Token
-
 from psylm.corpus.actives import Candidate
 from psylm.corpus.gaps import Cues, gap_cues
 from psylm.corpus.lexicons import lexicon
-from psylm.corpus.syntax import RELATIVE, Clause, is_trusted, word_at
+from psylm.corpus.syntax import RELATIVE, Clause, is_trusted, tag_at, word_at
 
 # Single words and tags count for less, so that their many weights stay small.
 DETAIL = 0.6
@@ -38,17 +36,17 @@ def _active_details(clause: Candidate) -> list[str]:
         f"verb: {lemma}",
         f"verb, then: {lemma} {after}",
         f"verb's label: {verb.dep_} {bool(link)}",
-        f"verb's tags: {_tag_at(verb, -1)} {verb.tag_}",
+        f"verb's tags: {tag_at(verb, -1)} {verb.tag_}",
         f"then: {after}",
-        f"then the tag: {_tag_at(verb, 1)} {parsed}",
-        f"then the tags: {_tag_at(verb, 1)} {_tag_at(verb, 2)}",
+        f"then the tag: {tag_at(verb, 1)} {parsed}",
+        f"then the tags: {tag_at(verb, 1)} {tag_at(verb, 2)}",
         f"head: {noun}",
         f"head, link: {noun} {link}",
         f"head's tags: {head.tag_} {head.dep_} {parsed}",
         f"head's first word: {head.left_edge.lower_}",
         f"head's governor: {head.head.lemma_.lower()} {link == 'that'}",
         f"subject: {subject.lower_}",
-        f"subject's tags: {_tag_at(start, -1)} {start.tag_} {parsed}",
+        f"subject's tags: {tag_at(start, -1)} {start.tag_} {parsed}",
         f"link: {link} {'' if relativizer is None else relativizer.dep_} {parsed}",
         *(f"left child: {child.dep_} {parsed}" for child in verb.lefts),
         *(f"right child: {child.dep_} {parsed}" for child in verb.rights),
@@ -58,7 +56,7 @@ def _active_details(clause: Candidate) -> list[str]:
 
 def _passive_details(clause: Clause) -> list[str]:
     _, reduced, head, verb, agent, _ = clause
-    before = _tag_at(verb, -1)
+    before = tag_at(verb, -1)
     return [
         f"verb: {verb.lemma_.lower()}",
         f"verb's label: {verb.dep_} {reduced}",
@@ -72,8 +70,3 @@ def _passive_details(clause: Clause) -> list[str]:
         f"then: {word_at(verb, 1)}",
         *(f"child: {child.dep_}" for child in verb.children),
     ]
-
-
-def _tag_at(token: Token, offset: int) -> str:
-    index = token.i + offset
-    return token.doc[index].tag_ if 0 <= index < len(token.doc) else ""
