@@ -9,16 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from psylm.scoring.engines.kernels import can_pack
 from psylm.scoring.engines.packing import padded
 
-# The predictions and the vocabulary entries of one step.
+# The most predictions, and the vocabulary entries, of one step. With oneDNN, a step is
+# fastest if its weights stay in the core's cache.
+PACKED_CHUNK = (2048, 256)
 CPU_CHUNK = (512, 2048)
 GPU_CHUNK = (8192, 16384)
 LOG2_E = 1 / math.log(2)
 
 
 class ChunkedHead(nn.Module):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, *, kernels: bool) -> None:
         """Takes the head out of the model, whose logits are then the head's input."""
         super().__init__()
         head = model.get_output_embeddings()
@@ -30,17 +33,20 @@ class ChunkedHead(nn.Module):
         if self._cap:
             config.final_logit_softcapping = None
         self._vocabulary = len(head.weight)
-        self._rows, size = CPU_CHUNK if self.device.type == "cpu" else GPU_CHUNK
+        packed = kernels and can_pack(head.weight)
+        unpacked = CPU_CHUNK if head.weight.is_cpu else GPU_CHUNK
+        self._rows, self._size = PACKED_CHUNK if packed else unpacked
         weights = dict(head.named_parameters())
         if head.weight.dtype != torch.float32 and not self._cap:
             # Logits may lie near -100, where bfloat16 steps by 0.5. Moving them all
             # towards zero changes no probability.
             weights["weight"] = head.weight - head.weight.mean(0)
         self.chunks = nn.ModuleList()
-        for start in range(0, self._vocabulary, size):
+        for start in range(0, self._vocabulary, self._size):
             chunk = nn.Linear(1, 1, bias=False, device="meta")
             for name, values in weights.items():
-                setattr(chunk, name, nn.Parameter(values[start : start + size], False))
+                own = values[start : start + self._size]
+                setattr(chunk, name, nn.Parameter(own, False))
             self.chunks.append(chunk)
 
     def forward(self, states: Tensor) -> Tensor:
@@ -64,43 +70,47 @@ class ChunkedHead(nn.Module):
         tensor = partial(torch.as_tensor, device=self.device)
         ends = _marked(boundary, self._vocabulary, self.device) if boundary else None
         values = torch.empty(len(targets), 1 + bool(boundary), device=self.device)
-        for first in range(0, len(states), self._rows):
-            rows = padded(np.arange(first, min(first + self._rows, len(states))))
-            (own,) = np.nonzero(readers // self._rows == first // self._rows)
+        passes = math.ceil(len(states) / self._rows)
+        for rows in np.array_split(np.arange(len(states)), passes):
+            (own,) = np.nonzero((rows[0] <= readers) & (readers <= rows[-1]))
+            own = own[targets[own].argsort()]
             values[tensor(own)] = self._log_probs(
-                states[tensor(rows)],
-                tensor(readers[own] - first),
-                tensor(targets[own]),
-                ends,
+                states[tensor(padded(rows))], readers[own] - rows[0], targets[own], ends
             )
         return values
 
     def _log_probs(
-        self, states: Tensor, readers: Tensor, targets: Tensor, ends: Tensor | None
+        self,
+        states: Tensor,
+        readers: np.ndarray,
+        targets: np.ndarray,
+        ends: Tensor | None,
     ) -> Tensor:
-        """Logits are measured from the first chunk's highest, which saves a pass over
-        the others. One that is 88 above it overflows, and its row is then not
-        finite."""
-        picked = torch.zeros(len(targets), device=self.device)
-        total, ending = torch.zeros(2, len(states), device=self.device)
-        start = 0
-        for logits in self._logits(states):
-            if start == 0:
+        """The targets are sorted. Logits are measured from the first chunk's highest,
+        which saves a pass over the others. One that is 88 above it overflows, and its
+        row is then not finite."""
+        tensor = partial(torch.as_tensor, device=self.device)
+        chunks, columns = np.divmod(targets, self._size)
+        widths = np.minimum(self._vocabulary - chunks * self._size, self._size)
+        counts = np.bincount(chunks, minlength=len(self.chunks)).tolist()
+        wanted = tensor(readers * widths + columns).split(counts)
+        picked = []
+        sums = torch.empty(
+            1 + (ends is not None), len(counts), len(states), device=self.device
+        )
+        for number, logits in enumerate(self._logits(states)):
+            if number == 0:
                 shift = logits.amax(1, keepdim=True) * -LOG2_E
             # In base 2, since torch's exp2 is four times as fast as its exp.
             torch.add(shift, logits, alpha=LOG2_E, out=logits)
-            stop = start + logits.shape[1]
-            here = logits[readers, targets.clamp(start, stop - 1) - start]
-            picked = torch.where(targets >= start, here, picked)
-            total += logits.exp2_().sum(1)
+            if counts[number]:
+                picked.append(logits.take(wanted[number]))
+            torch.sum(logits.exp2_(), 1, out=sums[0, number])
             if ends is not None:
-                ending += logits @ ends[start:stop]
-            start = stop
-        columns = [
-            picked / LOG2_E,
-            *([ending.log()[readers]] if ends is not None else []),
-        ]
-        return torch.stack(columns, 1) - total.log()[readers, None]
+                own = ends[number * self._size :][: self._size]
+                torch.mv(logits, own, out=sums[1, number])
+        total, *ending = sums.sum(1).log()[:, tensor(readers)]
+        return torch.stack([torch.cat(picked) / LOG2_E, *ending], 1) - total[:, None]
 
 
 @lru_cache(maxsize=2)

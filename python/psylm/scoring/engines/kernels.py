@@ -18,7 +18,7 @@ GELUS = {
 TYPICAL_ROWS = 512
 
 
-def _can_pack(weight: Tensor) -> bool:
+def can_pack(weight: Tensor) -> bool:
     if not (weight.is_cpu and onednn_suits()):
         return False
     if weight.dtype == torch.bfloat16:
@@ -50,7 +50,7 @@ def swap_linear_layers(model: nn.Module) -> None:
         child: Any = model.get_submodule(name)
         if type(child) not in (nn.Linear, Conv1D):
             swap_linear_layers(child)
-        elif _can_pack(child.weight):
+        elif can_pack(child.weight):
             weight = child.weight.T if type(child) is Conv1D else child.weight
             setattr(model, name, PackedLinear(weight, child.bias))
 

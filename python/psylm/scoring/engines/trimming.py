@@ -44,7 +44,7 @@ class TrimmedNetwork(Network):
 
     def __init__(self, model: Any, *, kernels: bool) -> None:
         super().__init__(model)
-        self._head = ChunkedHead(model)
+        self._head = ChunkedHead(model, kernels=kernels)
         if kernels:
             swap_linear_layers(nn.ModuleList([model, self._head]))
             fuse_activations(model)
