@@ -44,31 +44,20 @@ class FlatAttention:
             key, value = key.index_select(0, keys), value.index_select(0, keys)
         if (group := query.shape[1] // key.shape[1]) > 1:
             key, value = (part.repeat_interleave(group, 1) for part in (key, value))
-        own = [block.rows * block.tokens for block in blocks]
-        seen = [block.rows * block.keys for block in blocks]
-        outputs = [
-            scaled_dot_product_attention(q, k, v, mask, scale=scale)
-            .transpose(1, 2)
-            .flatten(0, 1)
-            for q, k, v, mask in zip(
-                self._split(query, own),
-                self._split(key, seen),
-                self._split(value, seen),
-                masks,
-                strict=True,
+        outputs, first, first_key = [], 0, 0
+        for (rows, tokens, seen, _), mask in zip(blocks, masks, strict=True):
+            output = scaled_dot_product_attention(
+                _runs(query, first, rows, tokens, tokens),
+                _runs(key, first_key, rows, seen, tokens),
+                _runs(value, first_key, rows, seen, tokens),
+                mask,
+                scale=scale,
             )
-        ]
-        padding = value.new_zeros(len(query) - sum(own), *value.shape[1:])
+            outputs.append(output.transpose(1, 2).flatten(0, 1))
+            first += rows * tokens
+            first_key = first if keys is None else first_key + seen
+        padding = value.new_zeros(len(query) - first, *value.shape[1:])
         return torch.cat([*outputs, padding])
-
-    def _split(self, states: Tensor, sizes: list[int]) -> list[Tensor]:
-        parts = states[: sum(sizes)].transpose(0, 1)[None].split(sizes, 2)
-        return [
-            part
-            if block.rows == 1
-            else part[0].unflatten(1, (block.rows, -1)).transpose(0, 1)
-            for block, part in zip(self._layout.blocks, parts, strict=True)
-        ]
 
     def _beside(self, states: Tensor) -> tuple[Any, ...]:
         """The layout's keys, kept tokens and masks, on the device of `states`."""
@@ -86,6 +75,16 @@ class FlatAttention:
             )
             self._tensors[device] = (keys, kept, *masks)
         return self._tensors[device]
+
+
+def _runs(states: Tensor, first: int, count: int, length: int, step: int) -> Tensor:
+    """A view of runs of tokens, which may overlap: runs x heads x tokens x width."""
+    (_, heads, width), (token, head, last) = states.shape, states.stride()
+    return states.as_strided(
+        (count, heads, length, width),
+        (step * token, head, token, last),
+        states.storage_offset() + first * token,
+    )
 
 
 # That of the batch which this thread is running, if it is a flat one.

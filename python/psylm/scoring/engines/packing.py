@@ -8,13 +8,18 @@ import numpy as np
 
 from psylm.scoring.engines.interface import Query
 
-# oneDNN compiles a kernel for each number of rows, so only multiples of this are used.
-ROW_STEP = 16
+# oneDNN compiles and keeps a kernel for each number of rows, so only multiples of this
+# are used. Masked copies seldom fill a batch, so for them a finer step pays.
+ROW_STEP, COPY_ROW_STEP = 16, 4
+# Attention is slow on the keys beyond a multiple of 16. Hidden ones that fill up to the
+# next multiple cost less, unless more than ten are needed.
+KEY_STEP, MOST_HIDDEN = 16, 10
 
 
 class Block(NamedTuple):
     """The next `rows` runs of `tokens` in a flat batch, which attend to the next `keys`
-    each. `visible` says which of those each token sees; with None, it sees them all."""
+    each. `visible` says which of those each token sees; with None, it sees them all.
+    Where the keys are the batch's own tokens, a run's begin where it does."""
 
     rows: int
     tokens: int
@@ -51,9 +56,9 @@ class Packed(NamedTuple):
     readers: np.ndarray
 
 
-def padded(numbers: np.ndarray) -> np.ndarray:
-    """To a multiple of ROW_STEP, and at least one."""
-    return np.pad(numbers, (0, -len(numbers) % ROW_STEP if len(numbers) else ROW_STEP))
+def padded(numbers: np.ndarray, step: int = ROW_STEP) -> np.ndarray:
+    """To a multiple of `step`, and at least one."""
+    return np.pad(numbers, (0, -len(numbers) % step if len(numbers) else step))
 
 
 def plain_sequence(query: Query, causal: bool) -> tuple[int, ...]:
@@ -89,12 +94,21 @@ def pack_copies(queries: Sequence[Query], budget: int) -> Packed:
     positions, askers = _joined([query.positions for query in queries])
     slots = np.array([starts[query.ids] for query in queries])[askers] + positions
     layouts = [
-        Layout(
-            depths[start:stop], [Block(len(list(run)), n, n) for n, run in groupby(own)]
-        )
+        Layout(depths[start:stop], list(_copy_blocks(own)))
         for (start, stop), own in zip(pairwise([*cuts, size]), lengths, strict=True)
     ]
-    return _flat(tokens, slots, layouts)
+    return _flat(tokens, slots, layouts, COPY_ROW_STEP)
+
+
+def _copy_blocks(lengths: list[int]) -> Iterator[Block]:
+    """A copy's hidden keys are the tokens after it, where there are enough."""
+    sizes = np.array(lengths)
+    lacking = -sizes % KEY_STEP
+    fits = lacking <= np.minimum(sizes.sum() - sizes.cumsum(), MOST_HIDDEN)
+    shapes = zip(lengths, (sizes + lacking * fits).tolist(), strict=True)
+    for (length, keys), run in groupby(shapes):
+        visible = np.arange(keys)[None] < length if keys > length else None
+        yield Block(len(list(run)), length, keys, visible)
 
 
 def shared_lengths(sequences: Sequence[tuple[int, ...]]) -> list[int]:
@@ -139,13 +153,14 @@ def pack_tree(
         kept = place(ancestors(first + budget))
         layouts.append(Layout(depths[own], blocks, place(np.concatenate(keys)), kept))
     positions, askers = _joined([query.positions for query in queries])
-    return _flat(tokens, paths[askers, positions].astype(np.int64), layouts)
+    return _flat(tokens, paths[askers, positions].astype(np.int64), layouts, ROW_STEP)
 
 
 def _block_starts(depths: np.ndarray, size: int) -> Iterator[int]:
     """A block also attends to its first node's ancestors, so that node is a shallow
-    one, and deep blocks are long."""
+    one. Blocks are short in a shallow tree, and long in a deep one."""
     start = 0
+    size = min(size, 4 * int(depths.mean() + 1))
     while True:
         length = max(size, int(depths[start]) // 3)
         first, last = start + (length + 1) // 2, start + 3 * length // 2
@@ -155,14 +170,16 @@ def _block_starts(depths: np.ndarray, size: int) -> Iterator[int]:
         yield start
 
 
-def _flat(tokens: np.ndarray, slots: np.ndarray, layouts: list[Layout]) -> Packed:
+def _flat(
+    tokens: np.ndarray, slots: np.ndarray, layouts: list[Layout], step: int
+) -> Packed:
     read, readers = np.unique(slots, return_inverse=True)
     batches, stop = [], 0
     for layout in layouts:
         start, stop = stop, stop + len(layout.positions)
         own = read[(start <= read) & (read < stop)] - start
-        layout = layout._replace(positions=padded(layout.positions))
-        batches.append(Batch(padded(tokens[start:stop])[:, None], own, layout))
+        layout = layout._replace(positions=padded(layout.positions, step))
+        batches.append(Batch(padded(tokens[start:stop], step)[:, None], own, layout))
     return Packed(batches, readers)
 
 

@@ -76,7 +76,7 @@ def _cuts(
         done = totals[start] - lengths[start]
         size = most
         if workers > 1:
-            fair = max((totals[-1] - done) // (2 * workers), 4 * lengths[start])
+            fair = max((totals[-1] - done) // (workers + 1), 4 * lengths[start])
             size = min(max(fair, LEAST_TOKENS), most)
         stop = max(int(np.searchsorted(totals, done + size, "right")), start + 1)
         if stop < len(lengths):
