@@ -16,7 +16,7 @@ OPENING = "([{“‘¿¡$£"
 CLOSING = re.compile(
     r"[.,;:!?%)\]}”’…]+|(n['’]t|['’](s|re|ve|ll|d|m))\W*", re.IGNORECASE
 )
-LETTER = re.compile(rf"[^\W{UNSPACED}]")
+TWO_LETTERS = re.compile(rf"[^\W{UNSPACED}]{{2}}")
 
 
 class Passage(NamedTuple):
@@ -120,7 +120,7 @@ def narrow_to_position(passage: Passage, position: str) -> Passage:
 
 def _narrowed(passage: Passage, start: int, target: str) -> Passage:
     bounds = (len(passage.string[:start].rstrip(SPACES)), start + len(target))
-    return passage._replace(bounds=bounds, labels=(target,))
+    return Passage(passage.string, bounds, (target,), passage.where, passage.text_start)
 
 
 def narrow_to_target(passage: Passage, target: str) -> Passage:
@@ -147,4 +147,4 @@ def narrow_to_target(passage: Passage, target: str) -> Passage:
 
 
 def _inside_word(string: str, index: int) -> bool:
-    return index > 0 and all(LETTER.match(string, i) for i in (index - 1, index))
+    return index > 0 and bool(TWO_LETTERS.match(string, index - 1))

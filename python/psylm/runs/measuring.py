@@ -26,7 +26,7 @@ def measure_study(
 ) -> Tables:
     settings = study.settings
     if settings.reading_times:
-        request = replace(request, readout=Readout(boundary=model.word_boundaries()))
+        request = replace(request, readout=Readout(boundary=model.word_boundaries))
     readings = dict(_readings(study, model, request, all_variants))
     scores = next(iter(readings.values()))
     if study.predictions and model.kind == "causal":

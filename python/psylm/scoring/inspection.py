@@ -34,7 +34,7 @@ def tokenize(
     table.check_free(names)
     passages = row_passages(table, Shape(text), allow_empty=True)
     tokenizer = open_model(model, **runtime)
-    tokens = locate_tokens(tokenizer, passages, "first")[2]
+    tokens = locate_tokens(tokenizer, passages, "first").tokens
     tokens = tokens.assign(
         token_position=tokens.groupby("passage").cumcount() + 1,
         token=token_labels(passages, tokens),

@@ -69,6 +69,7 @@ class LanguageModel(ABC):
         """For an instruction-tuned model, a user's message up to where it replies."""
         return None
 
+    @cached_property
     def word_boundaries(self) -> tuple[int, ...]:
         """If words begin with a space token, the ids that show a word has ended."""
         return ()

@@ -103,7 +103,7 @@ def score(
         trust_remote_code=trust_remote_code,
         scheduler=scheduler,
     )
-    boundary = scorer.word_boundaries() if level == "word" else ()
+    boundary = scorer.word_boundaries if level == "word" else ()
     request = Request(
         measure, Readout(rank, entropy, boundary=boundary), cache, progress
     )

@@ -4,6 +4,8 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,9 @@ from psylm.scoring.garbage import collector_paused
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.queries import Encoded
 
-# Passages are tokenized and answered this many at a time, which bounds memory.
+# Passages are answered this many at a time, which bounds memory.
 BLOCK = 50_000
+TOKENIZED_AT_ONCE = 500  # Enough for every core, and few enough to stay in its cache.
 
 
 @dataclass(frozen=True)
@@ -143,17 +146,30 @@ def align(passage: Passage, text: Encoded, straddle: str) -> tuple[range, list[i
     return wanted, parts[wanted.start : wanted.stop]
 
 
+class Located(NamedTuple):
+    """`tokens` lists the tokens of each passage's scored span. The others go by
+    passage."""
+
+    texts: list[Encoded]
+    wanted: list[range]
+    tokens: pd.DataFrame
+    unknown_words: list[str]
+
+
 def locate_tokens(
     model: LanguageModel, passages: Sequence[Passage], straddle: str
-) -> tuple[list[Encoded], list[range], pd.DataFrame]:
-    """Tokenize, and list the tokens of each passage's scored span."""
-    texts = model.encode(passages)
+) -> Located:
+    texts: list[Encoded] = []
     wanted: list[range] = []
     parts: list[int] = []
     ids: list[int] = []
     offsets: list[tuple[int, int]] = []
-    problems = []
-    for passage, text in zip(passages, texts, strict=True):
+    unknown, problems = [], []
+    encoded = chain.from_iterable(
+        model.encode(passages[first : first + TOKENIZED_AT_ONCE])
+        for first in range(0, len(passages), TOKENIZED_AT_ONCE)
+    )
+    for passage, text in zip(passages, encoded, strict=True):
         try:
             tokens, their_parts = align(passage, text, straddle)
         except InputError as error:
@@ -163,6 +179,10 @@ def locate_tokens(
         parts += their_parts
         ids += text.ids[tokens.start : tokens.stop]
         offsets += text.offsets[tokens.start : tokens.stop]
+        unknown.append(
+            " ".join([passage.string[slice(*text.offsets[i])] for i in text.unknown])
+        )
+        texts.append(Encoded(text.ids, (), *text[2:]))  # Offsets take the most memory.
     refuse(problems, f"With {model.name}:")
     spans = np.array(offsets, int).reshape(-1, 2)
     tokens_table = pd.DataFrame(
@@ -176,7 +196,7 @@ def locate_tokens(
             "token_id": np.array(ids, int),
         }
     )
-    return texts, wanted, tokens_table
+    return Located(texts, wanted, tokens_table, unknown)
 
 
 @collector_paused()
@@ -189,7 +209,7 @@ def score_tokens(
     measure = request.measure
     for first in range(0, max(len(passages), 1), BLOCK):
         block = passages[first : first + BLOCK]
-        texts, wanted, tokens = locate_tokens(model, block, measure.straddle)
+        texts, wanted, tokens, lacking = locate_tokens(model, block, measure.straddle)
         values = _read(model, texts, wanted, request)
         values["surprisal"] = 0.0 - values.pop("log_prob") / measure.nats
         frames.append(tokens.assign(passage=tokens["passage"] + first).join(values))
@@ -197,10 +217,7 @@ def score_tokens(
             model.needs_window(t, w, measure)
             for t, w in zip(texts, wanted, strict=True)
         )
-        unknown += (
-            " ".join(passage.string[slice(*text.offsets[i])] for i in text.unknown)
-            for passage, text in zip(block, texts, strict=True)
-        )
+        unknown += lacking
     tokens = pd.concat(frames, ignore_index=True)
     return TokenScores(passages, tokens, np.array(windowed, bool), unknown)
 

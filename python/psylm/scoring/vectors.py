@@ -54,7 +54,7 @@ def word_vectors(
         raise InputError(
             f"{scorer.name} has the layers 0 to {depth}. Choose among them."
         )
-    texts, wanted, _ = locate_tokens(scorer, passages, "error")
+    texts, wanted, *_ = locate_tokens(scorer, passages, "error")
     before, after = scorer.framing.before, scorer.framing.after
     rows = [(*before, *each.ids, *after) for each in texts]
     refuse(

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,7 @@ class HuggingFaceModel(LanguageModel):
             enable_thinking=False,  # Or the next token would open a train of thought.
         )
 
+    @cached_property
     def word_boundaries(self) -> tuple[int, ...]:
         if self.kind != "causal":
             return ()
