@@ -48,7 +48,8 @@ python <- new.env()
 #'   `"original"`.
 #' @param engine `"fast"` (the default) or `"minicons"`.
 #' @param device By default CUDA, else MPS, else the CPU.
-#' @param precision `"float32"` (the default), `"bfloat16"` or `"float16"`.
+#' @param precision `"float32"` (the default), `"bfloat16"`, `"float16"`, or
+#'   `"float32-relaxed"`, which is much faster for Pythia.
 #' @param batch_tokens The number of tokens in a batch.
 #' @param trust_remote_code Whether to run code that comes with the model.
 #' @param cache Whether to read and write cached scores.

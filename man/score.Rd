@@ -85,7 +85,8 @@ word is scored.}
 
 \item{device}{By default CUDA, else MPS, else the CPU.}
 
-\item{precision}{\code{"float32"} (the default), \code{"bfloat16"} or \code{"float16"}.}
+\item{precision}{\code{"float32"} (the default), \code{"bfloat16"}, \code{"float16"}, or
+\code{"float32-relaxed"}, which is much faster for Pythia.}
 
 \item{batch_tokens}{The number of tokens in a batch.}
 

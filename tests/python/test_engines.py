@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import psylm
 from psylm.errors import ModelError
 from psylm.materials.loading import one_study
 from psylm.scoring.engines.attention import FlatAttention
+from psylm.scoring.engines.head import ChunkedHead
 from psylm.scoring.engines.interface import Query
 from psylm.scoring.engines.packing import pack_copies
 from psylm.scoring.engines.planning import tree_jobs
@@ -63,6 +65,26 @@ def test_causal_models_agree_with_minicons(name):
     )
     if "pythia" not in name:
         assert set(model.engine.shortcuts) == ALL_SHORTCUTS
+
+
+def test_relaxed_float32_gives_pythia_every_shortcut_and_is_as_near_the_truth():
+    name, texts = "EleutherAI/pythia-70m", STORIES["context"]
+    strict, relaxed = (
+        psylm.load_model(name, precision=each)
+        for each in ("float32", "float32-relaxed")
+    )
+    assert set(relaxed.engine.shortcuts) == ALL_SHORTCUTS
+    assert "shared prefixes" not in strict.engine.shortcuts
+    exact = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float64")
+    rows = [[0, *strict.tokenizer(text)["input_ids"]] for text in texts]
+    truth = np.concatenate([plain_surprisals(exact, row) for row in rows])
+    errors = [(by_token(model, texts) - truth).std() for model in (strict, relaxed)]
+    assert errors[1] < 3 * errors[0] < 0.01
+
+
+def test_relaxed_float32_still_respects_a_window():
+    model = psylm.load_model("EleutherAI/gpt-neo-125m", precision="float32-relaxed")
+    assert model.engine._can_flatten(256) and not model.engine._can_flatten(512)
 
 
 @pytest.mark.parametrize("name", [MASKED, "FacebookAI/roberta-base"])
@@ -264,6 +286,27 @@ def test_a_logit_far_above_the_first_chunk_s_does_not_overflow(gpt2, tmp_path):
     model = psylm.load_model(tmp_path)
     assert max(expected) > 100 and "trimmed head" in model.engine.shortcuts
     np.testing.assert_allclose(by_token(model, [text]), expected, atol=1e-3)
+
+
+@given(st.integers(0, 99), st.integers(1, 40), st.integers(1, 40), st.booleans())
+def test_the_chunked_head_reads_what_a_whole_one_does(seed, rows, size, boundary):
+    torch.manual_seed(seed)
+    whole, states = torch.nn.Linear(8, 50).requires_grad_(False), torch.randn(45, 8)
+    model = torch.nn.ModuleDict({"head": whole})
+    model.get_output_embeddings = lambda: whole
+    model.config = transformers.PretrainedConfig()
+    with patch("psylm.scoring.engines.head.CPU_CHUNK", (rows, size)):
+        head = ChunkedHead(model, kernels=False)
+    random = np.random.default_rng(seed)
+    readers, targets = random.permutation(90) % 45, random.integers(50, size=90)
+    ends = (3, 24, 49) if boundary else ()
+    log_probs = whole(states).log_softmax(1)[readers]
+    expected = [log_probs[range(90), targets], log_probs[:, list(ends)].logsumexp(1)]
+    np.testing.assert_allclose(
+        head.log_probs(states, readers, targets, ends).T,
+        torch.stack(expected[: 1 + boundary]),
+        atol=1e-5,
+    )
 
 
 SEQUENCES = st.lists(

@@ -41,7 +41,9 @@ def add_model_options(parser: ArgumentParser, *, cache: bool = True) -> None:
     group.add_argument("--engine", choices=CHOICES["engine"], help="default: fast")
     group.add_argument("--device", help="default: cuda, else mps, else cpu")
     group.add_argument(
-        "--precision", choices=CHOICES["precision"], help="default: float32"
+        "--precision",
+        choices=CHOICES["precision"],
+        help="default: float32; float32-relaxed is much faster for Pythia",
     )
     group.add_argument(
         "--batch-tokens", type=int, metavar="N", help="tokens in a batch"
@@ -83,7 +85,7 @@ def add_rescore_option(group: Any) -> None:
     group.add_argument(
         "--rescore",
         action=BooleanOptionalAction,
-        help="below float32, score near-ties again in float32 (default)",
+        help="in other precisions, score near-ties again in float32 (default)",
     )
 
 

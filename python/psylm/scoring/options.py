@@ -5,13 +5,22 @@ from dataclasses import dataclass
 
 from psylm.errors import InputError, suggest
 
+# torch's type for each precision, and how far a shortcut may then move a
+# log-probability on the engine's probes, in nats. The default limit stops models that
+# magnify rounding: mere padding moves Pythia's by over 1e-3.
+PRECISIONS = {
+    "float32": ("float32", 2.5e-4),
+    "float32-relaxed": ("float32", 0.02),
+    "bfloat16": ("bfloat16", 0.5),
+    "float16": ("float16", 0.1),
+}
 LEVELS = ("text", "region", "word", "token")
 CHOICES = {
     "unit": ("bits", "nats"),
     "pll": ("within-word", "original"),
     "straddle": ("error", "first"),
     "engine": ("fast", "minicons"),
-    "precision": ("float32", "bfloat16", "float16"),
+    "precision": tuple(PRECISIONS),
 }
 
 
@@ -52,6 +61,14 @@ class Runtime:
     batch_tokens: int | None = None
     trust_remote_code: bool = False
     scheduler: str | None = None
+
+    @property
+    def dtype(self) -> str:
+        return PRECISIONS[self.precision][0]
+
+    @property
+    def tolerance(self) -> float:
+        return PRECISIONS[self.precision][1]
 
     def __post_init__(self) -> None:
         check_choice("engine", self.engine, CHOICES["engine"])

@@ -10,7 +10,6 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import torch
 
 from psylm.scoring.engines.batched import BatchedEngine
 from psylm.scoring.engines.interface import TARGET_ONLY, Answers, Query
@@ -28,9 +27,6 @@ FIRST_LENGTHS = (256, 64)
 LATER_LENGTHS = (512, 1024, 2048)
 # The tokens that attend at once. Few waste the least, but a GPU needs large steps.
 CPU_BLOCK, GPU_BLOCK = 48, 256
-# How far a shortcut may move a log-probability on the probes, in nats. The limit also
-# stops models that magnify rounding: mere padding moves Pythia's by over 1e-3.
-TOLERANCE = {torch.float32: 2.5e-4, torch.float16: 0.1, torch.bfloat16: 0.5}
 
 
 class FastEngine(BatchedEngine):
@@ -40,12 +36,14 @@ class FastEngine(BatchedEngine):
         *,
         framing: Framing,
         sample: Encoded,
+        tolerance: float,
         batch_tokens: int | None = None,
     ) -> None:
-        """`load` returns a fresh model; `sample` is some ordinary text."""
+        """`load` returns a fresh model; `sample` is some ordinary text. A shortcut may
+        move a log-probability by `tolerance` nats."""
         causal = framing.mask is None
         super().__init__(Network(load()), causal=causal, batch_tokens=batch_tokens)
-        self._sample, self._framing = sample, framing
+        self._sample, self._framing, self._tolerance = sample, framing, tolerance
         self._checked: dict[int, bool] = {}
         self.shortcuts = self._choose_network(load, network_probe(sample, framing))
         if self.shortcuts and any(map(self._can_flatten, FIRST_LENGTHS)):
@@ -125,4 +123,4 @@ class FastEngine(BatchedEngine):
         return np.concatenate([answers[index] for index in range(len(queries))])
 
     def _agrees(self, found: np.ndarray, expected: np.ndarray) -> bool:
-        return bool(np.abs(found - expected).max() <= TOLERANCE[self.network.dtype])
+        return bool(np.abs(found - expected).max() <= self._tolerance)

@@ -147,7 +147,11 @@ class HuggingFaceModel(LanguageModel):
 
         sample = self._encode([SAMPLE_TEXT])[0]
         return FastEngine(
-            self.load_weights, framing=self.framing, sample=sample, batch_tokens=budget
+            self.load_weights,
+            framing=self.framing,
+            sample=sample,
+            tolerance=self.runtime.tolerance,
+            batch_tokens=budget,
         )
 
     def load_weights(self) -> Any:
@@ -164,7 +168,7 @@ class HuggingFaceModel(LanguageModel):
                 )
             model, report = self._load(
                 family,
-                dtype=self.runtime.precision,
+                dtype=self.runtime.dtype,
                 device_map=where,
                 output_loading_info=True,
             )

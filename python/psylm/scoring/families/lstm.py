@@ -86,7 +86,7 @@ class LstmModel(WordModel):
                 f"{VOCABULARY_FILE} has {len(self.words)} words. Use the file it was "
                 "trained with."
             )
-        dtype = getattr(torch, self.runtime.precision)
+        dtype = getattr(torch, self.runtime.dtype)
         network.to(choose_device(self.runtime.device), dtype).eval()
         swap_linear_layers(network)
         return BatchedEngine(
