@@ -110,9 +110,9 @@ def processor(device: str) -> str:
     )
 
 
-def table_row(
-    work: Workload, model: str, arguments: argparse.Namespace, rate: float
-) -> list[str]:
+def table_row(work: Workload, model: str, arguments: argparse.Namespace) -> list[str]:
+    # A shared machine's rate drifts, so it is measured just before psylm runs.
+    rate = matrix_rate(arguments.device, arguments.precision)
     tools = ["psylm", "minicons"]
     if not work.masked and importlib.util.find_spec("lm_eval"):
         tools.append("lm-eval")
@@ -134,6 +134,7 @@ def table_row(
         f"{len(work.rows):,}",
         *(cells.get(tool, "") for tool in CONTENDERS),
         f"**{fastest / ours['seconds']:.1f}x**",
+        f"{rate / 1e9:.0f}",
         f"{floor:.2f} s ({floor / ours['seconds']:.0%})",
         f"{fastest / floor:.1f}x",
         f"{np.abs(peers[0]['values'] - ours['values']).max():.0e}",
@@ -153,16 +154,15 @@ def main() -> None:
     parser.add_argument("--random-weights", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    rate = matrix_rate(arguments.device, arguments.precision)
     print(
-        f"{processor(arguments.device)}; {arguments.precision}; {rate / 1e9:.0f} "
-        f"GFLOP/s; {arguments.causal} and {arguments.masked}\n"
+        f"{processor(arguments.device)}; {arguments.precision}; "
+        f"{arguments.causal} and {arguments.masked}\n"
     )
     print(
         "| Work | Rows | psylm | minicons (batch) | lm-eval (batch) | Speed-up | "
-        "Floor (share reached) | Most possible | Largest difference |"
+        "GFLOP/s | Floor (share reached) | Most possible | Largest difference |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         models = {False: arguments.causal, True: arguments.masked}
         if arguments.random_weights:
@@ -175,7 +175,7 @@ def main() -> None:
             if not arguments.only or work.name in arguments.only:
                 print(
                     "|",
-                    " | ".join(table_row(work, models[work.masked], arguments, rate)),
+                    " | ".join(table_row(work, models[work.masked], arguments)),
                     "|",
                     flush=True,
                 )
