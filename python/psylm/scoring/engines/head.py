@@ -104,7 +104,7 @@ class ChunkedHead(nn.Module):
             # In base 2, since torch's exp2 is four times as fast as its exp.
             torch.add(shift, logits, alpha=LOG2_E, out=logits)
             if counts[number]:
-                picked.append(logits.take(wanted[number]))
+                picked.append(logits.flatten().index_select(0, wanted[number]))
             torch.sum(logits.exp2_(), 1, out=sums[0, number])
             if ends is not None:
                 own = ends[number * self._size :][: self._size]

@@ -30,7 +30,7 @@ def flat_probe(sample: Encoded, framing: Framing, length: int) -> list[Query]:
     attention would override, and short ones that share their beginning with it."""
     length = min(length, framing.window)
     ids = (*framing.before, *random.Random(0).choices(sample.ids, k=length))[:length]
-    texts = [ids, (*ids[:3], *ids[:-6:-1]), (*ids[:2], *ids[:-4:-1])]
+    texts = [ids, (*ids[:3], *ids[:-10:-1]), (*ids[:2], *ids[:-4:-1])]
     places = [tuple(range(max(len(text) - TAIL, 0), len(text))) for text in texts]
     return [
         Query(text, read, tuple(text[(position + 1) % len(text)] for position in read))
