@@ -53,6 +53,8 @@ def with_minicons(model: str, work: Workload, device: str, precision: str) -> Sc
 
     def one_batch(rows: pd.DataFrame) -> list[float]:
         contexts, texts = rows["context"].tolist(), rows["text"].tolist()
+        if work.masked and not any(contexts):
+            return lm.sequence_score(texts, reduction=total)
         if work.masked:
             suffix = rows["after"].tolist() if rows["after"].any() else None
             return lm.conditional_score(contexts, texts, suffix, reduction=total)

@@ -2,7 +2,7 @@
 
     ./run exec pip install lm-eval
     ./run exec python benchmarks/scoring.py [--blimp FOLDER] [--datives FILE]
-        [--long-texts FILE]
+        [--suites FOLDER] [--long-texts FILE]
 
 Nothing is cached, and loading is left out. Each tool runs in a process of its own, and
 each peer at the batch size that was fastest on a part of the same work. On a GPU, add
@@ -30,6 +30,8 @@ from workloads import Workload, workloads
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 TRIAL_SECONDS = 1.0
+# A tool that is quick is timed several times, since short runs vary the most.
+ENOUGH_SECONDS, MOST_RUNS = 20, 5
 
 
 def best_batch_size(score, work: Workload) -> int:
@@ -59,16 +61,19 @@ def measure(
     score(work.rows.head(2), 2)
     if size is None:
         return {"batch": best_batch_size(score, work)}
-    start = time.perf_counter()
-    values = score(work.rows, size)
-    seconds = time.perf_counter() - start
+    runs: list[float] = []
+    while sum(runs) < ENOUGH_SECONDS and len(runs) < MOST_RUNS:
+        start = time.perf_counter()
+        values = score(work.rows, size)
+        runs.append(time.perf_counter() - start)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
         1 if sys.platform == "darwin" else 1024
     )
     if device.startswith("cuda"):
         memory = torch.cuda.max_memory_allocated()
     return {
-        "seconds": seconds,
+        "seconds": np.median(runs),
+        "first": runs[0],
         "memory": memory / 2**30,
         "values": values,
         "batch": size,
@@ -124,6 +129,7 @@ def table_row(work: Workload, model: str, arguments: argparse.Namespace) -> list
     ours, *peers = results.values()
     floor = needed_operations(model, work) / rate
     fastest = min(peer["seconds"] for peer in peers)
+    at_first = min(peer["first"] for peer in peers) / ours["first"]
     cells = {
         tool: f"{each['seconds']:.2f} s, {each['memory']:.1f} GB"
         + (f" ({each['batch']})" if each["batch"] else "")
@@ -133,7 +139,7 @@ def table_row(work: Workload, model: str, arguments: argparse.Namespace) -> list
         work.name,
         f"{len(work.rows):,}",
         *(cells.get(tool, "") for tool in CONTENDERS),
-        f"**{fastest / ours['seconds']:.1f}x**",
+        f"**{fastest / ours['seconds']:.1f}x** ({at_first:.1f}x)",
         f"{rate / 1e9:.0f}",
         f"{floor:.2f} s ({floor / ours['seconds']:.0%})",
         f"{fastest / floor:.1f}x",
@@ -147,6 +153,7 @@ def main() -> None:
     parser.add_argument("--masked", default="google-bert/bert-base-uncased")
     parser.add_argument("--blimp", type=Path, help="a folder of BLiMP's .jsonl files")
     parser.add_argument("--datives", type=Path, help="the DAIS corpus's pairs.csv")
+    parser.add_argument("--suites", type=Path, help="a folder of SyntaxGym's files")
     parser.add_argument("--long-texts", type=Path, help="a corpus with long documents")
     parser.add_argument("--only", nargs="+", metavar="WORK")
     parser.add_argument("--device", default="cpu")
@@ -159,7 +166,8 @@ def main() -> None:
         f"{arguments.causal} and {arguments.masked}\n"
     )
     print(
-        "| Work | Rows | psylm | minicons (batch) | lm-eval (batch) | Speed-up | "
+        "| Work | Rows | psylm | minicons (batch) | lm-eval (batch) | "
+        "Speed-up (first run) | "
         "GFLOP/s | Floor (share reached) | Most possible | Largest difference |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
@@ -170,7 +178,12 @@ def main() -> None:
                 masked: with_random_weights(name, masked, folder)
                 for masked, name in models.items()
             }
-        files = arguments.blimp, arguments.datives, arguments.long_texts
+        files = (
+            arguments.blimp,
+            arguments.datives,
+            arguments.suites,
+            arguments.long_texts,
+        )
         for work in workloads(*files, arguments.seed):
             if not arguments.only or work.name in arguments.only:
                 print(

@@ -10,7 +10,7 @@ from psylm.prompting.questions import Questions
 from psylm.tables.documents import Source
 
 LONG_TEXTS, LONG_TEXT_WORDS = 24, 600  # The peers have no sliding window.
-MASKED_ITEMS = 6
+MASKED_ITEMS, MASKED_SENTENCES = 6, 200
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ def _rows(text: object, context: object = "", after: object = "") -> pd.DataFram
 
 
 def workloads(
-    blimp: Path | None, datives: Path | None, long_texts: Path | None, seed: int
+    blimp: Path | None,
+    datives: Path | None,
+    suites: Path | None,
+    long_texts: Path | None,
+    seed: int,
 ) -> list[Workload]:
     """Masked models get a seeded sample, since the peer needs seconds for each item."""
     animacy, reflexives = one_study("animacy"), one_study("reflexives")
@@ -74,7 +78,15 @@ def workloads(
         )
     if datives:
         pairs = pd.read_csv(datives)[["DOsentence", "PDsentence"]]
-        found.append(Workload("datives", False, _rows(pairs.to_numpy().ravel())))
+        rows = _rows(pairs.to_numpy().ravel())
+        sample = rows.sample(MASKED_SENTENCES, random_state=seed)
+        found += [
+            Workload("datives", False, rows),
+            Workload("masked datives", True, sample),
+        ]
+    if suites:
+        sentences = [each.string for each in one_study(suites).passages]
+        found.append(Workload("SyntaxGym", False, _rows(sentences)))
     if long_texts:
         documents = (each.text.split() for each in Source([long_texts]).documents())
         texts = [
