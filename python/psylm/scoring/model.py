@@ -2,7 +2,7 @@
 
 import gc
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,7 +52,7 @@ class LanguageModel(ABC):
         return f"<psylm {self.kind} model {self.name!r}, revision {self.revision[:12]}>"
 
     @abstractmethod
-    def encode(self, passages: Sequence[Passage]) -> list[Encoded]: ...
+    def encode(self, passages: Sequence[Passage]) -> Iterable[Encoded]: ...
 
     @abstractmethod
     def decode(self, token_id: int) -> str:

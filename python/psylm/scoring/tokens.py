@@ -4,7 +4,6 @@ import warnings
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ from psylm.scoring.queries import Encoded
 
 # Passages are answered this many at a time, which bounds memory.
 BLOCK = 50_000
-TOKENIZED_AT_ONCE = 500  # Enough for every core, and few enough to stay in its cache.
 
 
 @dataclass(frozen=True)
@@ -165,11 +163,7 @@ def locate_tokens(
     ids: list[int] = []
     offsets: list[tuple[int, int]] = []
     unknown, problems = [], []
-    encoded = chain.from_iterable(
-        model.encode(passages[first : first + TOKENIZED_AT_ONCE])
-        for first in range(0, len(passages), TOKENIZED_AT_ONCE)
-    )
-    for passage, text in zip(passages, encoded, strict=True):
+    for passage, text in zip(passages, model.encode(passages), strict=True):
         try:
             tokens, their_parts = align(passage, text, straddle)
         except InputError as error:

@@ -2,9 +2,10 @@
 
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ SAMPLE_TEXT = (
 # For models without a limit of their own, and to bound the memory of those whose limit
 # is far beyond any stimulus.
 MAX_WINDOW = 8192
+AT_ONCE = 500  # Texts to tokenize: enough for every core, and few enough for its cache.
 FAMILIES = {
     "causal": "AutoModelForCausalLM",
     "masked": "AutoModelForMaskedLM",
@@ -61,7 +63,7 @@ class HuggingFaceModel(LanguageModel):
     def record(self) -> dict[str, Any]:
         return super().record() | {"start_token": bool(self.framing.before)}
 
-    def encode(self, passages: Sequence[Passage]) -> list[Encoded]:
+    def encode(self, passages: Sequence[Passage]) -> Iterable[Encoded]:
         if self.kind != "encoder-decoder":
             return self._encode([passage.string for passage in passages])
         starts = [
@@ -84,7 +86,7 @@ class HuggingFaceModel(LanguageModel):
             for context, text, start in zip(contexts, texts, starts, strict=True)
         ]
 
-    def _encode(self, strings: list[str]) -> list[Encoded]:
+    def _encode(self, strings: list[str]) -> Iterator[Encoded]:
         backend = self.tokenizer.backend_tokenizer
         backend.no_truncation()
         backend.no_padding()
@@ -92,8 +94,11 @@ class HuggingFaceModel(LanguageModel):
         unknown = self.tokenizer.unk_token_id
         if unknown in self.framing.before:
             unknown = None
-        texts = []
-        for each in backend.encode_batch(strings, add_special_tokens=False):
+        batches = (
+            backend.encode_batch(strings[i : i + AT_ONCE], add_special_tokens=False)
+            for i in range(0, len(strings), AT_ONCE)
+        )
+        for each in chain.from_iterable(batches):
             ids = each.ids
             lacking = (
                 [i for i, id_ in enumerate(ids) if id_ == unknown]
@@ -101,8 +106,7 @@ class HuggingFaceModel(LanguageModel):
                 else ()
             )
             words = each.word_ids if self.kind == "masked" else ()
-            texts.append(Encoded(ids, each.offsets, words, lacking))
-        return texts
+            yield Encoded(ids, each.offsets, words, lacking)
 
     def decode(self, token_id: int) -> str:
         return self.tokenizer.convert_ids_to_tokens(token_id) or ""
@@ -125,7 +129,7 @@ class HuggingFaceModel(LanguageModel):
     def word_boundaries(self) -> tuple[int, ...]:
         if self.kind != "causal":
             return ()
-        mark = self.decode(self._encode(["a a"])[0].ids[-1])[0]
+        mark = self.decode(next(self._encode(["a a"])).ids[-1])[0]
         if (
             mark not in "\u0120\u2581"
         ):  # The space of byte-level BPE and of SentencePiece.
@@ -145,7 +149,7 @@ class HuggingFaceModel(LanguageModel):
             )
         from psylm.scoring.engines.fast import FastEngine
 
-        sample = self._encode([SAMPLE_TEXT])[0]
+        sample = next(self._encode([SAMPLE_TEXT]))
         return FastEngine(
             self.load_weights,
             framing=self.framing,
