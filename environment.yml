@@ -34,6 +34,10 @@ dependencies:
   - r-lmertest
   - r-blme
   - r-emmeans
+  - r-ordinal
+  - libopenblas  # The build of r-ucminf, which r-ordinal loads, needs it and does not say so.
+  - r-glue
+  - r-vctrs
   - r-generics
   - r-ggplot2
   - r-htmltools
@@ -53,6 +57,7 @@ dependencies:
   - pytest
   - ruff
   - pandoc
+  - r-codetools
   - r-knitr
   - r-lintr
   - r-pkgload

@@ -45,17 +45,25 @@ load_dependencies <- function() {
 check_request <- function(study, stimuli, humans, rows) {
   design <- as_design(study)
   stimuli <- from_columns(stimuli)
-  formula <- own_formula(design, "item")
-  check_columns(stimuli, all.vars(formula), "For the formula, the stimulus table")
+  columns <- c(model_columns(design), design$analysis$group)
+  if (design$kind == "reading times") {
+    stimuli[reading_columns(design$reading_times)] <- 0
+    terms <- formula_terms(own_formula(design$analysis$formula %||% "y ~ surprisal", "time"))
+    if (!any(vapply(terms$fixed, is_surprisal_term, NA))) {
+      refuse("The formula has no fixed effect of surprisal. Add `surprisal` to it.")
+    }
+  }
+  check_columns(stimuli, columns, "For [analysis], the stimulus table")
+  labels <- c(design$by, design$factors, grouping_columns(design), design$analysis$group)
+  Map(as_typed, stimuli[setdiff(columns, labels)], setdiff(columns, labels))
   if (!is.null(humans)) {
     as_human_data(from_columns(humans), stimuli, design, design$humans, unlist(rows))
   }
   TRUE
 }
 
-fit_request <- function(kind, data, formula, table, by, within) {
-  fitter <- if (kind == "choice") fit_choice else fit_surprisal
-  fit <- fitter(from_columns(data), formula)
+fit_request <- function(kind, data, formula, table, by, within, weights) {
+  fit <- do.call(fitter_of(kind), list(from_columns(data), formula, weights))
   to_columns(switch(
     table,
     coefficients = tidy(fit),

@@ -10,8 +10,6 @@ python_requirements <- c(
   "transformers>=5"
 )
 
-python <- new.env()
-
 #' Score texts with a language model
 #'
 #' Runs psylm's Python scoring through reticulate, with the arguments of the

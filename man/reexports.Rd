@@ -5,6 +5,9 @@
 \alias{reexports}
 \alias{tidy}
 \alias{glance}
+\alias{fixef}
+\alias{ranef}
+\alias{VarCorr}
 \title{Objects exported from other packages}
 \keyword{internal}
 \description{
@@ -13,5 +16,7 @@ below to see their documentation.
 
 \describe{
   \item{generics}{\code{\link[generics:glance]{glance()}}, \code{\link[generics:tidy]{tidy()}}}
+
+  \item{lme4}{\code{\link[lme4:fixef]{fixef}}, \code{\link[lme4:ranef]{ranef}}, \code{\link[lme4:VarCorr]{VarCorr}}}
 }}
 

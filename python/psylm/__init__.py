@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from psylm.scoring.loading import load_model
     from psylm.scoring.table import score
     from psylm.scoring.vectors import word_vectors
-    from psylm.stats.fits import fit_choice, fit_surprisal
+    from psylm.stats.fits import fit_choice, fit_ratings, fit_surprisal
     from psylm.stats.probing import probe_layers
     from psylm.training.baselines import train
 
@@ -25,6 +25,7 @@ __all__ = [
     "export_sentences",
     "find_relatives",
     "fit_choice",
+    "fit_ratings",
     "fit_surprisal",
     "import_surprisals",
     "load_model",
@@ -45,6 +46,7 @@ _MODULES = {
     "export_sentences": "psylm.runs.exchange",
     "find_relatives": "psylm.corpus.extraction",
     "fit_choice": "psylm.stats.fits",
+    "fit_ratings": "psylm.stats.fits",
     "fit_surprisal": "psylm.stats.fits",
     "import_surprisals": "psylm.runs.exchange",
     "load_model": "psylm.scoring.loading",

@@ -34,6 +34,11 @@ def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     except InputError as error:
         problems += error.problems
     problems += _add_claims(study)
+    if settings.analysis.smallest_points and not study.predictions:
+        problems.append(
+            "`smallest_points` is for rates, and this study has none. Use "
+            "`smallest_surprisal`."
+        )
     refuse(problems and problems + notes, f"{source}:")
     design_check.warn_of_ties(notes)
     study.stimuli = add_texts(frame, study.passages)
@@ -69,8 +74,8 @@ def _add_claims(study: Study) -> list[str]:
 
 
 def parse_claim(entry: Prediction) -> Claim:
-    name = entry.name or entry.formula
-    return Claim(name, entry.formula, parse_formula(entry.formula), entry.chance)
+    name, formula = entry.name or entry.formula, parse_formula(entry.formula)
+    return Claim(name, entry.formula, formula, entry.chance or formula.chance)
 
 
 def _reference_problems(study: Study) -> list[str]:

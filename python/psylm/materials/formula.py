@@ -58,6 +58,18 @@ class Formula:
         return _is_claim(self.tree)
 
     @property
+    def chance(self) -> float | None:
+        """How often it holds if its conditions do not differ. That is known only of
+        one inequality whose conditions cancel, such as `a - b > c - d`."""
+        tree = self.tree
+        if not isinstance(tree, Chain) or tree.rest[0][0] not in ("<", ">"):
+            return None
+        regions = np.array([None, *{each.region for each in self.references}])
+        # All scores at 0, and then each region in turn at 1 in every condition.
+        margins = _evaluate(tree, lambda each: (regions == each.region) * 1.0)
+        return None if np.any(margins) else 0.5
+
+    @property
     def references(self) -> list[Reference]:
         return list(dict.fromkeys(_references(self.tree)))
 

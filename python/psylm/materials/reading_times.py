@@ -1,5 +1,7 @@
 """A study whose table has a word in each row, with the time that people took on it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -33,6 +35,9 @@ def reading_time_study(settings: StudyFile, table: Table) -> Study:
                 "[choice]": settings.choice,
                 "[[predictions]]": settings.predictions,
                 "[humans]": settings.humans,
+                "`group`": settings.analysis.group,
+                "`smallest_points`": settings.analysis.smallest_points,
+                "`smallest_surprisal`": settings.analysis.smallest_surprisal,
             }.items()
             if value
         ]
@@ -61,6 +66,10 @@ def reading_time_study(settings: StudyFile, table: Table) -> Study:
             .transform("min")
             .to_numpy()
         )
+    # A formula may use the table's other columns, under the names that it gives them.
+    for name in _model_columns(settings, table):
+        if name not in rows and name != "word_id":
+            rows[name] = [each.strip() for each in table.texts(name)]
     refuse(_problems(table, rows, first, times.log))
     distinct = np.unique(first)
     passages, order = word_passages(
@@ -71,6 +80,13 @@ def reading_time_study(settings: StudyFile, table: Table) -> Study:
     ].to_numpy()
     stimuli = add_texts(pd.DataFrame({"item": rows["item"].unique()}), passages)
     return Study(settings, stimuli, passages, tables={"reading_times": rows})
+
+
+def _model_columns(settings: StudyFile, table: Table) -> list[str]:
+    analysis = settings.analysis
+    names = re.findall(r"`([^`]+)`|([\w.]+)", (analysis.formula or "").split("~")[-1])
+    named = [*map("".join, names), *analysis.covariates]
+    return [name for name in dict.fromkeys(named) if name in table.frame.columns]
 
 
 def _problems(

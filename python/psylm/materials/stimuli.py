@@ -16,7 +16,8 @@ RESERVED = frozenset(
     """stimulus item context text model method outcome tie difference credit order
     prediction comparison region token word surprisal mean_surprisal n_tokens unit
     measure span pll rate n estimate term contrast statistic source response
-    participant verdict note repeat target foil paradigm""".split()
+    participant verdict note repeat target foil paradigm unknown
+    distinct_difference windowed rescored unknown_words n_unscored""".split()
 )
 
 

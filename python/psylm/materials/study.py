@@ -19,7 +19,7 @@ class Claim:
     name: str
     text: str
     formula: Formula
-    chance: float
+    chance: float | None
     suites: tuple[str, ...] = ()
     metric: str | None = None
 
@@ -66,6 +66,17 @@ class Study:
         condition = self.settings.stimuli.condition
         return ["stimulus", *self.trial_columns, *filter(None, [condition])]
 
+    @property
+    def kind(self) -> str:
+        """What the study compares, which tells R how to analyse it."""
+        if self.settings.reading_times:
+            return "reading times"
+        if self.settings.choice:
+            return "choice"
+        if self.predictions:
+            return "suites" if self.predictions[0].suites else "predictions"
+        return "regions"
+
     def stimulus_hash(self) -> str:
         text = self.stimuli.to_csv(index=False, lineterminator="\n")
         return hashlib.sha256(text.encode()).hexdigest()
@@ -77,6 +88,7 @@ class Study:
         hidden = {"stimuli", "template", "models", "paper_models"}
         record = self.settings.model_dump(exclude=hidden)
         return record | {
+            "kind": self.kind,
             "clusters": layout.clusters,
             "factors": layout.factors,
             "by": layout.by,

@@ -72,7 +72,7 @@ class Choice(Section):
 class Prediction(Section):
     formula: str
     name: str = ""
-    chance: float = Field(default=0.5, gt=0, lt=1)
+    chance: float | None = Field(default=None, gt=0, lt=1)
 
 
 class Contrast(Section):
@@ -95,6 +95,8 @@ class Humans(TableFile):
     join: Names = []
     scale: tuple[float, float] | None = None
     n: int | None = Field(default=None, gt=0)
+    formula: str | None = None
+    smallest: float | None = Field(default=None, gt=0)
     source: str = ""
     published: bool = False
 
@@ -122,6 +124,8 @@ class ReadingTimes(Section):
     spillover: int = Field(default=2, ge=0, le=5)
     log: bool = True
     corrected: bool = False
+    unit: str = "ms"
+    smallest: float | None = Field(default=None, gt=0)
 
 
 class Prompt(Section):
@@ -136,6 +140,9 @@ class Prompt(Section):
 
 class Analysis(Section):
     formula: str | None = None
+    covariates: Names = []
+    smallest_points: float | None = Field(default=None, gt=0, lt=100)
+    smallest_surprisal: float | None = Field(default=None, gt=0)
     item_only_model: bool = False
     group: str | None = None
 

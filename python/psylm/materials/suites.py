@@ -146,9 +146,10 @@ def _add_syntaxgym(suites: _Suites, path: Path) -> None:
         )
     for number, text in enumerate(formulas, start=1):
         try:
-            claim = Claim(str(number), text, parse_formula(text), 0.5, (name,), metric)
+            formula = parse_formula(text)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        claim = Claim(str(number), text, formula, formula.chance, (name,), metric)
         refuse(list(dict.fromkeys(_claim_problems(claim, items))), f"{path}:")
         suites.claims.append(claim)
     phenomenon = str(tags if isinstance(tags, str) else tags[0])

@@ -43,11 +43,13 @@ def analyse(
 def check_study(study: Study) -> None:
     """Have R refuse, before any scoring, a formula or human data that it cannot use."""
     humans = study.tables.get("humans")
-    if humans is not None or study.settings.analysis.formula:
+    analysis = study.settings.analysis
+    if humans is not None or analysis.formula or analysis.covariates or analysis.group:
+        times = study.tables.get("reading_times")
         bridge.call(
             "check",
             study=study.record(),
-            stimuli=to_columns(study.stimuli),
+            stimuli=to_columns(study.stimuli if times is None else times.head(1)),
             humans=None if humans is None else to_columns(humans),
             rows=None if humans is None else humans.index.tolist(),
         )

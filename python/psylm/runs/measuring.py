@@ -1,5 +1,6 @@
 """Score a study with one model, giving that model's rows of the run's tables."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from psylm.scoring.parts import describe_parts
 from psylm.scoring.tokens import TokenScores, score_tokens
 
 GIVEN, JOINED, ALONE = "given context", "with context", "alone"
+ENDS_SENTENCE = re.compile(r"(^|[.?!…。？！।؟։።\n]\W*)\s*$")
 
 Tables = dict[str, pd.DataFrame]
 
@@ -122,10 +124,17 @@ def _readings(
         )
         yield (GIVEN, name), text_of(joined)
         yield (JOINED, name), joined
-        yield (
-            (ALONE, name),
-            scored([each.without_context() for each in study.passages], pll),
-        )
+        if _texts_stand_alone(study):
+            yield (
+                (ALONE, name),
+                scored([each.without_context() for each in study.passages], pll),
+            )
+
+
+def _texts_stand_alone(study: Study) -> bool:
+    """Whether every context ends a sentence or a line. A text that continues its
+    context, as a verb does its subject, means nothing without it."""
+    return all(map(ENDS_SENTENCE.search, study.stimuli["context"].unique()))
 
 
 def _measures(study: Study) -> list[str]:

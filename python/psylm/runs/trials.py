@@ -92,7 +92,7 @@ def evaluate(
         columns = {label: claim.name} | outcomes(margin)
         compared = np.array([of(each) for each in claim.formula.references])
         level = (snap_ties(np.ptp(compared, axis=0)) == 0) & (margin == 0)
-        credit = np.where(level, claim.chance, margin > 0)
+        credit = np.where(level, claim.chance or 0, margin > 0)
         columns["credit"] = np.where(np.isnan(margin), np.nan, credit)
         if repeats.any():
             distinct = partial(means.of, values[claim.metric], ~repeats)

@@ -20,14 +20,16 @@ def fit_choice(
     table: str | None = None,
     by: Columns = None,
     within: Columns = None,
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """Fit a binomial mixed model, as R's `fit_choice()` does, and return a table.
 
     `table` is "coefficients" (the default), "effects" (a test of each term), "fit"
     (one row on the model), or "contrasts" (the default with `by`): pairwise contrasts
-    of the factors in `by`, apart for each level of those in `within`.
+    of the factors in `by`, apart for each level of those in `within`. `weights`
+    names a column of weights for the rows.
     """
-    return _fit("choice", data, formula, table, by, within)
+    return _fit("choice", data, formula, table, by, within, weights)
 
 
 def fit_surprisal(
@@ -37,9 +39,23 @@ def fit_surprisal(
     table: str | None = None,
     by: Columns = None,
     within: Columns = None,
+    weights: str | None = None,
 ) -> pd.DataFrame:
     """Fit a linear mixed model, as R's `fit_surprisal()` does. See `fit_choice`."""
-    return _fit("surprisal", data, formula, table, by, within)
+    return _fit("surprisal", data, formula, table, by, within, weights)
+
+
+def fit_ratings(
+    data: pd.DataFrame,
+    formula: str,
+    *,
+    table: str | None = None,
+    by: Columns = None,
+    within: Columns = None,
+    weights: str | None = None,
+) -> pd.DataFrame:
+    """Fit an ordinal mixed model, as R's `fit_ratings()` does. See `fit_choice`."""
+    return _fit("ratings", data, formula, table, by, within, weights)
 
 
 def _fit(
@@ -49,6 +65,7 @@ def _fit(
     table: str | None,
     by: Columns,
     within: Columns,
+    weights: str | None,
 ) -> pd.DataFrame:
     if not isinstance(data, pd.DataFrame) or not isinstance(formula, str):
         raise InputError(
@@ -67,5 +84,6 @@ def _fit(
         table=table,
         by=by,
         within=within,
+        weights=weights,
     )
     return from_columns(columns)

@@ -1,0 +1,211 @@
+#' Text for a paper, rendered from the tables
+#'
+#' Every number comes from the analysis's tables, so text and tables agree.
+#'
+#' * `describe_findings()`: the findings in plain words.
+#' * `describe_results()`: results sentences in APA style. It also takes a fit.
+#' * `describe_methods()`: the methods, with what was really done.
+#'
+#' @param x The result of [analyse_run()], or a run or run folder to analyse.
+#' @return A character vector of paragraphs.
+#' @examples
+#' trials <- subset(example_run()$trials, method == "surprisal")
+#' gpt2 <- trials[trials$model == "distilbert/distilgpt2", ]
+#' describe_results(fit_surprisal(gpt2, difference ~ animacy + (1 | item)))
+#' @export
+describe_findings <- function(x) {
+  local_utf8()
+  x <- as_analysis(x)
+  failures <- vapply(x$manifest$failures, \(f) paste("Not finished.", f$cause), "")
+  enc2utf8(c(from_topics("findings", x), failures))
+}
+
+#' @rdname describe_findings
+#' @export
+describe_results <- function(x) {
+  local_utf8()
+  text <- if (inherits(x, "psylm_fit")) describe_fit(x) else from_topics("results", as_analysis(x))
+  enc2utf8(as.character(text))
+}
+
+#' @rdname describe_findings
+#' @export
+describe_methods <- function(x) {
+  local_utf8()
+  x <- as_analysis(x)
+  judged <- Filter(\(table) all(c("verdict", "test") %in% names(table)), x$tables)
+  columns <- c("test", "adjust", "df", "df.residual", "p.value", "odds.p.value", "small")
+  claims <- stack_rows(lapply(judged, \(table) table[intersect(columns, names(table))]))
+  enc2utf8(c(
+    paragraph(describe_materials(x)),
+    paragraph(describe_scoring(x)),
+    paragraph(
+      glue("Statistics were computed in R {getRversion()}."),
+      describe_basis(x$basis, claims),
+      if (!all(is.na(unlist(lapply(x$tables[grep("fit_contrasts$", names(x$tables))], `[[`, "estimate"))))) {
+        glue("The regression models' contrasts are from emmeans {version_of('emmeans')} (Lenth).")
+      }
+    ),
+    from_topics("methods", x)
+  ))
+}
+
+summary_text <- function(analysis) {
+  wrap <- function(text) strwrap(text, 79, initial = "- ", prefix = "  ")
+  lines <- unlist(lapply(describe_findings(analysis), wrap))
+  paste(c(run_title(analysis), "", lines), collapse = "\n")
+}
+
+results_text <- function(analysis) {
+  section <- function(title, paragraphs) {
+    if (length(paragraphs)) c(title, "", rbind(paragraphs, ""))
+  }
+  c(
+    section("Findings", describe_findings(analysis)),
+    section("Method", describe_methods(analysis)),
+    section("Results", describe_results(analysis)),
+    section("References", references(analysis))
+  )
+}
+
+describe_materials <- function(run) {
+  design <- run$design
+  rows <- run$stimuli %||% run$trials
+  listed <- lapply(c(design$by, design$factors, design$condition), function(name) {
+    levels <- design$levels[[name]]
+    shown <- if (length(levels) > 8) counted(length(levels), "level") else toString(levels)
+    glue("{spoken(name)} ({shown})")
+  })
+  clusters <- lapply(design$clusters, function(name) {
+    glue("{spoken(name)} ({counted(n_groups(rows, name), 'level')})")
+  })
+  c(
+    paste0(
+      "The study had ",
+      counted(n_groups(rows, c(design$by, "item")), "item"),
+      if (!is.null(run$stimuli)) paste(" and", counted(nrow(rows), "text")),
+      if (length(clusters)) paste(", clustered by", and_list(clusters)),
+      if (length(listed)) paste(", and varied", and_list(listed)),
+      "."
+    ),
+    design$materials
+  )
+}
+
+describe_scoring <- function(run) {
+  manifest <- run$manifest
+  if (!length(manifest$models)) {
+    return(NULL)
+  }
+  design <- run$design
+  scoring <- design$scoring
+  rescored <- sum(run$scores[["rescored"]], na.rm = TRUE)
+  kinds <- vapply(manifest$models, `[[`, "", "kind")
+  models <- vapply(
+    manifest$models,
+    function(model) {
+      sprintf(
+        "%s (%s, revision %s)",
+        model$name,
+        model$kind,
+        substr(model$revision, 1, 7)
+      )
+    },
+    ""
+  )
+  c(
+    sprintf(
+      "We scored %s with psylm %s, in %s.",
+      and_list(models),
+      manifest$versions$psylm,
+      manifest$options$precision
+    ),
+    if (rescored > 0) {
+      sprintf(
+        "For near-ties, %s were computed again in float32.",
+        counted(rescored, "score")
+      )
+    },
+    sprintf(
+      "The score was the %s of %s, in %s%s.",
+      if (scoring$measure == "mean") "mean surprisal per token" else "summed surprisal",
+      if (design$kind == "reading times") {
+        "each word"
+      } else if (design$kind == "regions" && length(design$regions)) {
+        "each region"
+      } else if (design$kind == "suites") {
+        "the regions that a prediction names"
+      } else if (design$has_target) {
+        "the target"
+      } else {
+        "the text"
+      },
+      scoring$unit,
+      if (design$has_context) ", given its context" else ""
+    ),
+    scoring$note,
+    if ("causal" %in% kinds) {
+      causal <- manifest$models[kinds == "causal"]
+      without <- Filter(\(model) !scoring$bos || isFALSE(model$start_token), causal)
+      if (length(without)) {
+        glue(
+          "{and_list(lapply(without, `[[`, 'name'))} read no start token, so a string's
+          first token was not scored."
+        )
+      } else {
+        "Causal models first read their start token."
+      }
+    },
+    if ("masked" %in% kinds) {
+      paste0(
+        "Masked models were scored by ",
+        switch(
+          scoring$pll,
+          original = "the original pseudo-log-likelihood (Salazar et al., 2020).",
+          "within-word left-to-right pseudo-log-likelihood (Kauf & Ivanova, 2023)."
+        )
+      )
+    }
+  )
+}
+
+method_references <- c(
+  "Bates et al" = paste(
+    "Bates, D., M\u00e4chler, M., Bolker, B., & Walker, S. (2015). Fitting linear",
+    "mixed-effects models using lme4. Journal of Statistical Software, 67(1)."
+  ),
+  "Bell & McCaffrey" = paste(
+    "Bell, R. M., & McCaffrey, D. F. (2002). Bias reduction in standard errors for",
+    "linear regression with multi-stage samples. Survey Methodology, 28(2)."
+  ),
+  "Chung et al" = paste(
+    "Chung, Y., Rabe-Hesketh, S., Dorie, V., Gelman, A., & Liu, J. (2013). A",
+    "nondegenerate penalized likelihood estimator for variance parameters in",
+    "multilevel models. Psychometrika, 78(4)."
+  ),
+  "Kauf & Ivanova" = paste(
+    "Kauf, C., & Ivanova, A. (2023). A better way to do masked language model",
+    "scoring. Proceedings of ACL 2023 (Short Papers)."
+  ),
+  "Kuznetsova et al" = paste(
+    "Kuznetsova, A., Brockhoff, P. B., & Christensen, R. H. B. (2017). lmerTest",
+    "package: Tests in linear mixed effects models. Journal of Statistical",
+    "Software, 82(13)."
+  ),
+  "Lenth" = paste(
+    "Lenth, R. V. emmeans: Estimated marginal means, aka least-squares means",
+    "[R package]."
+  ),
+  "Salazar et al" = paste(
+    "Salazar, J., Liang, D., Nguyen, T. Q., & Kirchhoff, K. (2020). Masked",
+    "language model scoring. Proceedings of ACL 2020."
+  )
+)
+
+# The study's own references, and those that the methods cite.
+references <- function(analysis) {
+  methods <- paste(describe_methods(analysis), collapse = " ")
+  cited <- vapply(names(method_references), grepl, NA, methods, fixed = TRUE)
+  all <- c(analysis$design$references, unname(method_references[cited]))
+  sort(enc2utf8(all), method = "radix")
+}

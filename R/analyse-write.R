@@ -1,0 +1,98 @@
+# Everything is written aside and then moved in, so that a failure leaves no
+# mixture of old and new. analysis.json lists what is psylm's to replace.
+write_analysis <- function(analysis, out) {
+  dir.create(out, showWarnings = FALSE, recursive = TRUE)
+  unlink(Sys.glob(file.path(out, ".partial-analysis-*")), recursive = TRUE)
+  aside <- tempfile(".partial-analysis-", out)
+  withr::defer(unlink(aside, recursive = TRUE))
+  for (folder in file.path(aside, c("tables", "figures"))) {
+    dir.create(folder, recursive = TRUE)
+  }
+  for (name in names(analysis$tables)) {
+    for (file in paste0(name, c(".csv", ".tex"))) {
+      write_table(analysis$tables[[name]], file.path(aside, "tables", file))
+    }
+  }
+  figures <- save_figures(analysis, file.path(aside, "figures"))
+  write_text(report_html(analysis, figures), file.path(aside, "report.html"))
+  write_text(results_text(analysis), file.path(aside, "results.txt"))
+  write_reproduction(analysis, aside)
+  move_in(aside, out)
+}
+
+move_in <- function(aside, out) {
+  files <- list.files(aside, recursive = TRUE)
+  record <- file.path(out, "analysis.json")
+  old <- if (file.exists(record)) unlist(jsonlite::read_json(record)$files)
+  taken <- file.path(out, setdiff(files, old))
+  for (file in taken[file.exists(taken)]) {
+    refuse(
+      file,
+      " is not psylm's, and the analysis needs that name. Move the file ",
+      "away and analyse again."
+    )
+  }
+  unlink(file.path(out, old[!grepl("..", old, fixed = TRUE)]), expand = FALSE)
+  json <- list(versions = as.list(r_versions()), files = I(files))
+  write_text(jsonlite::toJSON(json, auto_unbox = TRUE, pretty = TRUE), record)
+  for (folder in file.path(out, unique(dirname(files)))) {
+    dir.create(folder, showWarnings = FALSE)
+  }
+  if (!all(file.rename(file.path(aside, files), file.path(out, files)))) {
+    stop("Could not write to ", out, ".", call. = FALSE)
+  }
+}
+
+r_versions <- function() {
+  packages <- c("psylm", "lme4", "lmerTest", "blme", "ordinal", "emmeans", "ggplot2")
+  c(R = format(getRversion()), vapply(packages, version_of, ""))
+}
+
+# Writes each as PNG and PDF, and returns the PNG files and their sizes.
+save_figures <- function(analysis, folder) {
+  figures <- from_topics("figures", analysis)
+  saved <- map_parallel(names(figures), function(name) {
+    plot <- figures[[name]](analysis)
+    files <- file.path(folder, paste0(name, c(".png", ".pdf")))
+    save_figure(plot, files)
+    list(file = files[1], inches = attr(plot, "inches"))
+  })
+  stats::setNames(saved, names(figures))
+}
+
+# One self-contained page. A section appears if the run has its tables.
+report_html <- function(analysis, figures) {
+  design <- analysis$design
+  parts <- list(
+    design = design,
+    tables = analysis$tables,
+    table = function(name, caption, ...) {
+      html_table(analysis$tables[[name]], caption, name, ...)
+    },
+    figure = function(name, ...) html_figure(figures[[name]], paste(...))
+  )
+  created <- substr(analysis$manifest$created, 1, 10)
+  opening <- list(
+    paragraphs(sprintf("A psylm report on scores of %s.", created), class = "note"),
+    paragraphs(design$description)
+  )
+  sections <- lapply(topics(), \(topic) topic$section(parts))
+  names(sections) <- vapply(topics(), `[[`, "", "title")
+  html_page(
+    run_title(analysis),
+    opening,
+    c(
+      list(Findings = list(
+        bullets(describe_findings(analysis), class = "findings"),
+        paragraphs(design$materials, class = "caveat")
+      )),
+      sections,
+      list(
+        Items = item_browser(analysis),
+        `Results in APA style` = paragraphs(describe_results(analysis)),
+        Methods = paragraphs(describe_methods(analysis)),
+        References = paragraphs(references(analysis), class = "reference")
+      )
+    )
+  )
+}

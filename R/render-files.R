@@ -1,0 +1,96 @@
+#' Write a table as CSV or LaTeX
+#'
+#' CSV keeps every column and digit. A text that a spreadsheet would run as a
+#' formula gets an apostrophe before it. LaTeX gets a rounded `tabular` for the
+#' booktabs package, with special characters escaped.
+#'
+#' @param table A data frame, such as one from [contrast_conditions()].
+#' @param file A path that ends in `.csv` or `.tex`.
+#' @return `file`, invisibly.
+#' @examples
+#' table <- compare_to_humans(example_run())
+#' writeLines(readLines(write_table(table, tempfile(fileext = ".tex"))))
+#' @export
+write_table <- function(table, file) {
+  check_columns(table, character(), "`table`")
+  local_utf8()
+  switch(
+    tolower(tools::file_ext(file)),
+    csv = readr::write_csv(
+      inert_cells(table),
+      file,
+      na = "",
+      progress = FALSE,
+      num_threads = 1
+    ),
+    tex = write_text(latex_table(table), file),
+    refuse("The file's name must end in .csv or .tex: ", file)
+  )
+  invisible(file)
+}
+
+inert_cells <- function(table) {
+  inert <- function(text) {
+    live <- grepl("^[-+=@\t\r]", text) & is.na(as_numbers(text))
+    replace(text, live, paste0("'", text[live]))
+  }
+  texts <- vapply(table, \(x) is.character(x) || is.factor(x), NA)
+  table[texts] <- lapply(table[texts], \(x) inert(as.character(x)))
+  stats::setNames(table, inert(names(table)))
+}
+
+latex_table <- function(table) {
+  long <- if (length(unique(table[["note"]])) > 1) "note"
+  shown <- display_table(table, hide = c(long, "call", "first", "second"))
+  # The empty group keeps a leading [ or * from extending the \\ before it.
+  row <- function(cells) {
+    paste0("{}", paste(latex_text(cells), collapse = " & "), " \\\\")
+  }
+  alignment <- paste(ifelse(shown$numeric, "r", "l"), collapse = "")
+  c(
+    sprintf("\\begin{tabular}{%s}", alignment),
+    "\\toprule",
+    row(names(shown$cells)),
+    "\\midrule",
+    apply(shown$cells, 1, row),
+    "\\bottomrule",
+    "\\end{tabular}",
+    if (nzchar(shown$footnote)) {
+      sprintf("\\par{\\footnotesize %s}", latex_text(shown$footnote))
+    }
+  )
+}
+
+latex_text <- function(text) {
+  escapes <- c(
+    "\\" = "\\textbackslash{}",
+    "~" = "\\textasciitilde{}",
+    "&" = "\\&",
+    "^" = "\\textasciicircum{}",
+    "<" = "\\textless{}",
+    ">" = "\\textgreater{}",
+    "|" = "\\textbar{}",
+    "%" = "\\%",
+    "$" = "\\$",
+    "#" = "\\#",
+    "_" = "\\_",
+    "{" = "\\{",
+    "}" = "\\}",
+    "`" = "\\textasciigrave{}",
+    "\n" = " "
+  )
+  escapes[c("\u2013", "\u00b2", "\u2212")] <- c("--", "$^2$", "$-$")
+  vapply(
+    strsplit(text, ""),
+    function(characters) {
+      special <- characters %in% names(escapes)
+      characters[special] <- escapes[characters[special]]
+      paste(characters, collapse = "")
+    },
+    ""
+  )
+}
+
+write_text <- function(lines, file) {
+  readr::write_lines(enc2utf8(as.character(lines)), file)
+}

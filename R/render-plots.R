@@ -1,0 +1,112 @@
+# The figures that several topics draw.
+
+plot_table <- function(run, name, tabulate) {
+  table <- with_plot_columns(table_of(run, name, tabulate), run$design)
+  table$.x <- table$.cell
+  # The interval belongs to the rate that counts repeated texts once.
+  if (!is.null(table[["distinct_rate"]])) table$rate <- table$distinct_rate
+  table
+}
+
+choice_bars <- function(rates, design) {
+  options <- unlist(design$choice) %||% c("correct", "incorrect")
+  bars <- rbind(
+    cbind(rates, .option = options[[1]], .share = rates$rate),
+    cbind(rates, .option = options[[2]], .share = 1 - rates$rate)
+  )
+  bars$.option <- factor(bars$.option, options)
+  plot <- ggplot2::ggplot(bars, aes(.data$.x)) +
+    ggplot2::geom_col(
+      aes(y = .data$.share, fill = .data$.option),
+      position = ggplot2::position_stack(reverse = TRUE),
+      width = 0.78
+    ) +
+    ggplot2::geom_errorbar(
+      aes(ymin = .data$conf.low, ymax = .data$conf.high),
+      data = rates,
+      width = 0.2,
+      linewidth = 0.5,
+      na.rm = TRUE
+    ) +
+    reference_line(0.5) +
+    ggplot2::scale_fill_manual(NULL, values = c("#3D95CB", "#F6DDA6")) +
+    percent_axis() +
+    ggplot2::labs(x = factor_title(design), y = "Share of choices")
+  in_panels(plot)
+}
+
+# Cells along the axis and a colour for each model; or, with no factors, a line
+# of the plot for each group, of which there can be dozens.
+models_plot <- function(table, y, design) {
+  table$.series <- table$.model
+  models <- nlevels(table$.model)
+  if (!length(design$factors)) {
+    table$.x <- factor(table$.group, rev(levels(table$.group)))
+    plot <- point_plot(table, y) +
+      ggplot2::coord_flip() +
+      ggplot2::scale_x_discrete(NULL, labels = \(x) wrap_labels(x, 44)) +
+      theme_psylm()
+    line <- max(0.22, 0.12 * models)
+    return(sized(plot, text_width, 1.4 + models / 12 + line * nlevels(table$.x)))
+  }
+  table$.panel <- table$.group
+  if (models > length(okabe_ito)) {
+    table$.panel <- panel_labels(table, c(".model", ".group"))
+    table$.series <- ""
+  }
+  plot <- point_plot(table, y) + ggplot2::labs(x = factor_title(design))
+  in_panels(plot, across = if (models %in% 3:7) 3 else 5)
+}
+
+# A row of panels for each model, and a column for each group.
+model_by_group <- function(plot, scales = "fixed") {
+  across <- nlevels(plot$data$.group)
+  plot <- plot +
+    ggplot2::facet_grid(
+      .model ~ .group,
+      scales = scales,
+      labeller = \(x) lapply(x, wrap_labels, 18)
+    ) +
+    theme_psylm() +
+    cell_axis(plot$data$.x, text_width / across)
+  sized(plot, text_width, 1.7 + 1.5 * nlevels(plot$data$.model))
+}
+
+max_plotted_residuals <- 2000
+
+# Residuals against fitted values, and against a normal distribution's quantiles.
+# `fits` is a named list of lists with `fitted` and `residuals`. Fits of one name share
+# a panel, so both values are standardised within each fit.
+residual_plot <- function(fits) {
+  standard <- function(x) (x - mean(x)) / max(stats::sd(x), 1e-12)
+  rows <- stack_rows(Map(
+    \(fit, name) data.frame(name, x = standard(fit$fitted), y = standard(fit$residuals)),
+    fits,
+    names(fits)
+  ))
+  kinds <- c("Against the fitted values", "Against normal quantiles")
+  points <- by_group(rows, "name", function(rows) {
+    rows <- rows[order(rows$y), ]
+    normal <- stats::qnorm(stats::ppoints(nrow(rows)))
+    at <- unique(round(seq(1, nrow(rows), length.out = max_plotted_residuals)))
+    kind <- factor(rep(kinds, each = length(at)), kinds)
+    data.frame(kind, x = c(rows$x[at], normal[at]), y = rows$y[at])
+  })
+  points$name <- factor(points$name, unique(points$name))
+  lines <- data.frame(kind = factor(kinds, kinds), slope = 0:1)
+  plot <- ggplot2::ggplot(points, aes(.data$x, .data$y)) +
+    ggplot2::geom_point(colour = okabe_ito[1], size = 0.8, stroke = 0, alpha = 0.6) +
+    ggplot2::geom_abline(
+      aes(slope = .data$slope, intercept = 0),
+      lines,
+      linetype = "dashed"
+    ) +
+    ggplot2::facet_grid(
+      if (any(nzchar(names(fits)))) name ~ kind else . ~ kind,
+      scales = "free",
+      labeller = ggplot2::labeller(name = \(x) wrap_labels(x, 18))
+    ) +
+    ggplot2::labs(x = "Standard deviations", y = "Residual (SDs)") +
+    theme_psylm()
+  sized(plot, text_width, 1.1 + 1.5 * nlevels(points$name))
+}

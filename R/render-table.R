@@ -1,0 +1,135 @@
+column_headers <- c(
+  std.error = "SE",
+  p.value = "p",
+  df.residual = "df (error)",
+  df = "df",
+  n = "n",
+  n_missing = "Missing",
+  nobs = "Rows",
+  n_dropped = "Dropped",
+  adjust = "Adjustment",
+  pll = "PLL",
+  sd = "SD",
+  nAGQ = "nAGQ",
+  AIC = "AIC",
+  BIC = "BIC",
+  odds.p.value = "p (log odds)",
+  largest = "Largest difference",
+  small = "Below the smallest effect",
+  null = "Tested against",
+  ceiling = "Noise ceiling",
+  rmse = "RMSE",
+  baseline_rmse = "Flat-line RMSE",
+  mse = "MSE",
+  r = "r",
+  r.squared = "R\u00b2",
+  adj.r.squared = "Adjusted R\u00b2",
+  rate_with_ties = "With tie credit",
+  distinct_rate = "Repeats once",
+  first_rate = "Chose the first",
+  first.p.value = "p (position)"
+)
+percent_columns <- c(
+  "rate",
+  "rate_with_ties",
+  "distinct_rate",
+  "chance",
+  "option_share",
+  "other_share",
+  "power",
+  "first_rate",
+  "consistency",
+  "option_first_rate"
+)
+# If such a column holds one value, it moves to the table's footnote.
+aid_columns <- c(
+  "adjust",
+  "scale",
+  "test",
+  "method",
+  "source",
+  "chance",
+  "factor",
+  "level",
+  "formula",
+  "note",
+  "unit",
+  "n_missing",
+  "n_dropped"
+)
+
+# A table as people read it: `cells` as text under plain headers, which columns
+# are `numeric`, and a `footnote` that says what is the same in every row.
+display_table <- function(table, hide = character(), headers = character()) {
+  table <- table[setdiff(names(table), hide)]
+  empty <- vapply(table, \(x) all(is.na(x) | x %in% c("", Inf)), NA)
+  empty <- empty |
+    names(table) %in%
+      c("n_missing", "n_dropped") &
+      vapply(table, \(x) all(x %in% 0), NA)
+  table <- table[!empty]
+  cells <- Map(format_column, table, names(table))
+  numeric <- vapply(table, is.numeric, NA)
+  headers <- c(headers, column_headers)
+  for (stem in c("conf", "rmse", "r", "largest")) {
+    bounds <- paste0(stem, c(".low", ".high"))
+    if (all(bounds %in% names(table))) {
+      like <- if (stem == "conf") c(intersect("rate", names(table)), "")[1] else stem
+      digits <- decimals_for(c(table[[bounds[1]]], table[[bounds[2]]]))
+      cells[[bounds[1]]] <- interval_text(
+        table[[bounds[1]]],
+        table[[bounds[2]]],
+        \(x) format_column(x, like, whole = FALSE, digits)
+      )
+      cells[[bounds[2]]] <- NULL
+      headers[bounds[1]] <- "95% CI"
+    }
+  }
+  header <- ifelse(
+    names(cells) %in% names(headers),
+    headers[names(cells)],
+    spoken(names(cells))
+  )
+  plain <- !names(cells) %in% names(headers) & !grepl("(", header, fixed = TRUE)
+  substr(header[plain], 1, 1) <- toupper(substr(header[plain], 1, 1))
+  same <- names(cells) %in% aid_columns & lengths(lapply(cells, unique)) == 1
+  said <- sub("\\.$", "", vapply(cells[same], `[`, "", 1))
+  list(
+    cells = stats::setNames(list2DF(cells[!same]), header[!same]),
+    numeric = unname(numeric[names(cells)][!same]),
+    footnote = paste(sprintf("%s: %s.", header[same], said), collapse = " ")
+  )
+}
+
+format_column <- function(
+  x,
+  name,
+  whole = all(x == round(x), na.rm = TRUE),
+  digits = decimals_for(x)
+) {
+  if (name == "model") {
+    x <- short_names(x)
+  }
+  if (is.logical(x)) {
+    return(or_dash(ifelse(x, "yes", "no"), x))
+  }
+  if (!is.numeric(x)) {
+    return(replace(as.character(x), is.na(x), ""))
+  }
+  name <- sub("^(odds|first)\\.", "", name)
+  if (name %in% percent_columns) {
+    percent(x)
+  } else if (name == "p.value") {
+    p_text(x)
+  } else if (name %in% c("df", "df.residual")) {
+    df_text(x)
+  } else if (name %in% c("r", "r.squared", "adj.r.squared", "kappa", "ceiling")) {
+    proportion(x)
+  } else if (name %in% c("rmse", "baseline_rmse", "mse")) {
+    number(x, 3)
+  } else if (whole && all(is.finite(x) | is.na(x))) {
+    count_text(x)
+  } else {
+    number(x, digits)
+  }
+}

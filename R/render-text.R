@@ -1,0 +1,114 @@
+# Numbers as APA style writes them, and the joints of sentences. A missing number is a
+# dash.
+
+or_dash <- function(text, x) replace(text, is.na(x), "\u2013")
+
+number <- function(x, digits = 2) {
+  text <- formatC(round(as.numeric(x), digits) + 0, digits, format = "f")
+  or_dash(trimws(text), x)
+}
+
+proportion <- function(x, digits = 2) sub("^(-?)0\\.", "\\1.", number(x, digits))
+
+percent <- function(x, digits = 0) {
+  text <- number(100 * x, digits)
+  # Rounding must not make a rate look like a floor or a ceiling.
+  hidden <- round(100 * x, digits) %in% c(0, 100) & !round(x, 9) %in% 0:1
+  text[hidden] <- number(100 * x[hidden], digits + 1)
+  or_dash(paste0(text, "%"), x)
+}
+
+p_text <- function(p) or_dash(ifelse(p < 0.001, "< .001", proportion(p, 3)), p)
+
+p_claim <- function(p) {
+  paste("p", ifelse(!is.na(p) & p < 0.001, "< .001", paste("=", p_text(p))))
+}
+
+df_text <- function(df) {
+  whole <- !is.na(df) & abs(df - round(df)) < 0.005
+  or_dash(ifelse(whole, number(df, 0), number(df, 1)), replace(df, df == Inf, NA))
+}
+
+count_text <- function(n) or_dash(formatC(n, format = "d", big.mark = ","), n)
+
+interval_text <- function(low, high, format = number) {
+  or_dash(sprintf("[%s, %s]", format(low), format(high)), low)
+}
+
+and_list <- function(x) {
+  x <- as.character(x)
+  if (length(x) < 2) {
+    return(x)
+  }
+  paste(toString(utils::head(x, -1)), "and", utils::tail(x, 1))
+}
+
+counted <- function(n, noun) {
+  paste0(count_text(n), " ", noun, ifelse(n == 1, "", "s"))
+}
+
+# Model names without their publisher or folder, unless that would merge two.
+short_names <- function(models) {
+  models <- if (is.factor(models)) models else factor(models, unique(models))
+  short <- sub("^.*[/\\\\](.)", "\\1", levels(models))
+  clash <- short %in% short[duplicated(short)]
+  levels(models) <- ifelse(clash, levels(models), short)
+  models
+}
+
+test_text <- function(statistic, df) {
+  ifelse(
+    is.finite(df),
+    sprintf("t(%s) = %s", df_text(df), number(statistic)),
+    paste("z =", number(statistic))
+  )
+}
+
+f_text <- function(statistic, df, df_residual) {
+  ifelse(
+    is.finite(df_residual),
+    sprintf("F(%s, %s) = %s", df_text(df), df_text(df_residual), number(statistic)),
+    sprintf("\u03c7\u00b2(%s) = %s", df_text(df), number(statistic))
+  )
+}
+
+capitalised <- function(text) {
+  paste0(toupper(substr(text, 1, 1)), substring(text, 2))
+}
+
+paragraph <- function(...) {
+  sentences <- unlist(list(...))
+  if (length(sentences)) paste(sentences[nzchar(sentences)], collapse = " ")
+}
+
+# A column's name as words.
+spoken <- function(name) gsub("_", " ", gsub("_(:|$)", "\\1", name), fixed = TRUE)
+
+in_quotes <- function(text) paste0("\u201c", text, "\u201d")
+
+# Enough decimals to show two digits of a small number.
+decimals_for <- function(x) {
+  size <- min(stats::median(abs(x[abs(x) > 1e-9]), na.rm = TRUE), 1, na.rm = TRUE)
+  min(max(2, 1 - floor(log10(size))), 5)
+}
+
+outcome_name <- function(design) {
+  if (is_choice(design)) paste(design$choice$option, "choices") else "accuracy"
+}
+
+# A paragraph for each model, from `describe(its name, its tables, the design)`. It is
+# called only for models that have the table `needed`.
+for_each_model <- function(analysis, needed, describe) {
+  models <- unique(as.character(analysis$tables[[needed]]$model))
+  every <- union(run_models(analysis), models)
+  names <- as.character(short_names(every))[match(models, every)]
+  paragraphs <- Map(
+    function(model, name) {
+      own <- lapply(analysis$tables, \(table) table[table[["model"]] %in% model, ])
+      describe(name, exact_list(Filter(NROW, own)), analysis$design)
+    },
+    models,
+    names
+  )
+  unlist(paragraphs, use.names = FALSE)
+}

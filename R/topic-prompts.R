@@ -1,0 +1,384 @@
+# What the models answer when they are asked to choose, in both orders.
+prompt_topic <- function() {
+  list(
+    title = "Prompting",
+    tables = list(prompt_summaries, prompt_tests),
+    figures = function(analysis) {
+      tables <- analysis$tables
+      c(
+        if (!is.null(tables$prompt_rates)) list(prompts = plot_prompts),
+        if (!all(is.na(tables$prompt_human_comparison$rmse))) list(prompt_fit = plot_prompt_fit)
+      )
+    },
+    findings = \(x) for_each_model(x, "prompt_position", describe_prompts),
+    results = function(analysis) {
+      for_each_model(analysis, "prompt_position", \(...) describe_prompts(..., stats = TRUE))
+    },
+    methods = describe_prompt_methods,
+    section = prompt_section
+  )
+}
+
+prompt_trials <- function(run) {
+  trials <- trials_by(run, "prompt")
+  if (!is.null(trials)) {
+    options <- unlist(run$design$choice[c("option", "over")])
+    trials$order <- factor(trials$order, paste(options, "first"))
+    trials
+  }
+}
+
+prompt_summaries <- function(run) {
+  trials <- prompt_trials(run)
+  if (is.null(trials)) {
+    return(NULL)
+  }
+  design <- run$design
+  cells <- c("model", design$by, design$factors)
+  rates <- outcome_rates(trials, design, cells)
+  humans <- run_humans(run)
+  replies <- run$replies
+  c(
+    list(
+      prompt_rates = rates,
+      prompt_rates_by_order = outcome_rates(trials, design, c(cells, "order")),
+      prompt_position = by_group(trials, "model", \(rows) position_bias(rows, design)),
+      prompt_agreement = by_group(trials, "model", function(rows) {
+        method_agreement(rows, surprisal_trials(run), design)
+      }),
+      prompt_replies = if (!is.null(replies)) {
+        by_group(replies, c("model", "status"), \(rows) data.frame(n = nrow(rows)))
+      }
+    ),
+    if (!is.null(humans) && !is.null(rates)) {
+      c(
+        with_prefix(compare_with_people(trials, humans, design)["human_comparison"], "prompt_"),
+        anova_against_humans(rates, human_rates(humans, design), design)
+      )
+    }
+  )
+}
+
+# With both orders, a preference for an option and one for a position come apart.
+position_bias <- function(rows, design) {
+  clusters <- grouping_columns(design)
+  rows <- with_distinct_items(rows, design)
+  option_first <- as.integer(rows$order) == 1
+  pair <- group_ids(rows, intersect(c("item", design$factors, "repeat"), names(rows)))
+  answered <- !is.na(rows$outcome) & rows$tie %in% 0
+  # One order's answers alone would bring the confound back.
+  paired <- stats::ave(answered, pair, FUN = \(x) all(x) && length(x) == 2)
+  counts <- data.frame(n = sum(answered), n_missing = sum(!answered))
+  if (!any(paired)) {
+    return(cbind(counts, pattern = "no item answered in both orders"))
+  }
+  rows$.first <- as.integer(rows$outcome == option_first)
+  both <- rows[paired, ]
+  preference <- summarise_rates(both, clusters = clusters)
+  position <- summarise_rates(both, clusters = clusters, response = ".first")
+  consistency <- mean(tapply(both$outcome, pair[paired], \(x) x[1] == x[2]))
+  cbind(
+    counts,
+    preference[c("rate", "conf.low", "conf.high")],
+    first_rate = position$rate,
+    first.p.value = position$p.value,
+    consistency = consistency,
+    option_first_rate = mean(rows$outcome[answered & option_first]),
+    pattern = position_pattern(position)
+  )
+}
+
+position_pattern <- function(position) {
+  place <- if (position$rate > 0.5) "first" else "second"
+  if (position$rate %in% 0:1) {
+    glue("pure position bias (always the {place})")
+  } else if (is.na(position$p.value)) {
+    "a position bias that could not be tested"
+  } else if (is_significant(position$p.value)) {
+    glue("a reliable bias to the {place} position")
+  } else {
+    "no reliable position bias"
+  }
+}
+
+method_agreement <- function(prompts, trials, design) {
+  trials <- trials[trials$model %in% prompts$model[1], ]
+  if (!NROW(trials)) {
+    return(NULL)
+  }
+  keys <- c(design$by, "item", design$factors)
+  at <- match_rows(prompts, trials, keys)
+  prompts$.by_surprisal <- trials$outcome[at]
+  prompts$.agree <- as.integer(prompts$outcome == prompts$.by_surprisal)
+  known <- !is.na(prompts$.agree)
+  if (!any(known)) {
+    return(NULL)
+  }
+  agreement <- summarise_rates(
+    with_distinct_items(prompts, design),
+    clusters = grouping_columns(design),
+    response = ".agree"
+  )
+  rates <- colMeans(prompts[known, c("outcome", ".by_surprisal")])
+  expected <- prod(rates) + prod(1 - rates)
+  # The mean over both orders cancels a constant pull towards one position.
+  leaning <- tapply(prompts$difference[known], at[known], mean)
+  cbind(
+    agreement[c("n", "rate", "conf.low", "conf.high")],
+    kappa = if (expected < 1) {
+      (agreement$rate - expected) / (1 - expected)
+    } else {
+      NA_real_
+    },
+    r = if (anyNA(leaning)) {
+      NA_real_
+    } else {
+      correlation(as.vector(leaning), trials$difference[as.integer(names(leaning))])$r
+    }
+  )
+}
+
+# The one-way ANOVA of Li, Cong and Francis (2025), on the conditions' rates.
+anova_against_humans <- function(rates, humans, design) {
+  if (nrow(humans) < 2 || humans$scale[1] != "proportion") {
+    return(NULL)
+  }
+  sources <- make.unique(c("humans", as.character(unique(rates$model))))
+  data <- data.frame(
+    source = factor(
+      c(rep(1, nrow(humans)), 1 + match(rates$model, unique(rates$model))),
+      labels = sources
+    ),
+    rate = c(humans$mean, rates$rate)
+  )
+  fit <- fit_surprisal(data, rate ~ source)
+  pairs <- contrast_conditions(fit, "source")[seq_along(sources[-1]), ]
+  list(
+    prompt_anova = test_effects(fit),
+    prompt_post_hoc = cbind(
+      model = sources[-1],
+      contrast = "humans - model",
+      pairs[setdiff(names(pairs), c("contrast", "within"))]
+    )
+  )
+}
+
+# The order is controlled for, and is no claim of its own.
+prompt_tests <- function(run) {
+  design <- run$design
+  tables <- study_tables(run, prompt_trials(run), "outcome", function(rows) {
+    plan <- study_plan(design, rows, "outcome", null = 0.5)
+    plan$covariates <- c(plan$covariates, "order")
+    if (!is.null(plan$formula)) {
+      plan$formula[[3]] <- call("+", plan$formula[[3]], quote(order))
+    }
+    plan
+  })
+  tables$effects <- tables$effects[tables$effects$term != "order", ]
+  with_prefix(tables, "prompt_")
+}
+
+describe_prompts <- function(name, tables, design, stats = FALSE) {
+  tables <- part_tables(tables, "prompt_")
+  position <- tables$position
+  option <- design$choice$option
+  unclear <- if (position$n_missing) {
+    glue("{counted(position$n_missing, 'prompt')} got no clear answer.")
+  }
+  if (!isTRUE(position$first_rate >= 0)) {
+    return(paragraph(glue("When prompted, {name} answered no item in both orders."), unclear))
+  }
+  opening <- glue("When prompted in both orders, {name} showed {position$pattern}")
+  if (position$first_rate %in% 0:1) {
+    return(paragraph(
+      glue("{opening}, so its answers show no preference and no effect of any condition."),
+      unclear
+    ))
+  }
+  smallest <- design$analysis$smallest_points
+  on <- share_name(design)
+  agreement <- tables$agreement
+  paragraph(
+    glue(
+      "{opening}: it chose the first in {percent(position$first_rate)} of
+      prompts{if (stats && !is.na(position$first.p.value))
+      paste0(', ', p_claim(position$first.p.value))}. It kept its choice across orders
+      for {percent(position$consistency)} of pairs of prompts. With {option} first, it
+      chose {option} in {percent(position$option_first_rate)}."
+    ),
+    unclear,
+    if (nrow(tables$bias) == 1) {
+      c(describe_bias(tables, design, stats), describe_tests(tables, on, smallest, stats))
+    } else {
+      c(
+        describe_over_parts(tables$bias, on, design$by, \(x) bias_phrase(x, design)),
+        describe_part_tests(tables, on, smallest, design$by)
+      )
+    },
+    if (!is.null(agreement)) {
+      glue(
+        "Its answers agreed with its surprisals in {percent(agreement$rate)} of
+        prompts{if (!is.na(agreement$kappa))
+        paste0(' (kappa = ', proportion(agreement$kappa), ')')}."
+      )
+    }
+  )
+}
+
+describe_prompt_methods <- function(run) {
+  prompted <- run$manifest$prompted
+  fits <- describe_fits(run$tables$prompt_fits, "the answers")
+  if (!length(prompted)) {
+    return(paragraph(fits))
+  }
+  models <- vapply(
+    prompted,
+    function(model) {
+      if (model$kind != "hosted") {
+        return(sprintf(
+          "%s (the probabilities of 1 and 2, after the %s)",
+          model$name,
+          model$read_as
+        ))
+      }
+      settings <- paste(names(model$requested), "=", unlist(model$requested))
+      sprintf(
+        "%s (served as %s on %s; %s; %s)",
+        model$name,
+        toString(unlist(model$returned)),
+        toString(unlist(model$dates)),
+        counted(model$repeats, "sample"),
+        if (length(model$requested)) {
+          toString(settings)
+        } else {
+          "the provider's default settings"
+        }
+      )
+    },
+    ""
+  )
+  paragraph(
+    paste0("Every item was put, in both orders, to ", and_list(models), "."),
+    glue("The prompt was {in_quotes(prompt_wording(prompted[[1]]$wording, run$design))}."),
+    if (!is.null(run$replies)) "An unclear reply counted as missing.",
+    fits
+  )
+}
+
+# The template on one line, with words in the place of its slots.
+prompt_wording <- function(wording, design) {
+  named <- if (wording$name_options) " ([its name])" else ""
+  slots <- c(
+    context = if (isTRUE(design$has_context)) "[context]" else "",
+    first_name = named,
+    second_name = named,
+    first = "[first option]",
+    second = "[second option]"
+  )
+  text <- wording$template
+  for (slot in names(slots)) {
+    text <- gsub(paste0("{", slot, "}"), slots[[slot]], text, fixed = TRUE)
+  }
+  gsub("\n+", " / ", trimws(text))
+}
+
+prompt_section <- function(parts) {
+  option <- parts$design$choice$option
+  section_if(
+    parts$tables$prompt_position,
+    c(
+      "Each item was put in both orders, to tell a preference for an option from one",
+      "for a position. Consistency is the share of items that got the same option",
+      "both times. A local model's answer is the likelier of the two numbers."
+    ),
+    parts$figure("prompts", "Prompted choices.", interval_phrase(parts$design)),
+    parts$table(
+      "prompt_position",
+      "Preference and position",
+      headers = c(
+        rate = paste("Chose", option),
+        option_first_rate = sprintf("Chose %s if it is always first", option)
+      )
+    ),
+    test_tables(parts, "prompt_", "prompted choices", folded = TRUE),
+    parts$table(
+      "prompt_agreement",
+      "Agreement with the model's own surprisals, item by item"
+    ),
+    parts$figure(
+      "prompt_fit",
+      "Prompted rates against people's; the flat line's RMSE is dashed.",
+      "A constant rate has no r."
+    ),
+    parts$table("prompt_human_comparison", "Prompted rates against people's"),
+    parts$table(
+      "prompt_anova",
+      "ANOVA of the conditions' rates, models and people",
+      folded = TRUE
+    ),
+    parts$table("prompt_post_hoc", "Post-hoc tests against people", folded = TRUE),
+    parts$table("prompt_rates", "Prompted rates by condition", folded = TRUE),
+    parts$table("prompt_rates_by_order", "Rates by condition and order", folded = TRUE),
+    parts$table("prompt_replies", "Replies of the hosted models, by status")
+  )
+}
+
+#' @rdname plot_choices
+#' @export
+plot_prompts <- function(run) {
+  run <- as_opened_run(run)
+  rates <- plot_table(run, "prompt_rates_by_order", prompt_summaries)
+  pooled <- plot_table(run, "prompt_rates", prompt_summaries)
+  pooled$order <- "both orders"
+  rates$order <- as.character(rates$order)
+  rates <- stack_rows(list(pooled, rates))
+  rates$.series <- factor(rates$order, unique(rates$order))
+  rates$.panel <- panel_labels(rates, c(".model", ".group"))
+  in_panels(
+    point_plot(rates, "rate", colours = c("black", okabe_ito[1:2])) +
+      reference_line(0.5) +
+      percent_axis() +
+      ggplot2::labs(
+        x = factor_title(run$design),
+        y = capitalised(outcome_name(run$design))
+      )
+  )
+}
+
+#' @rdname plot_choices
+#' @export
+plot_prompt_fit <- function(run) {
+  run <- as_opened_run(run)
+  fit <- table_of(run, "prompt_human_comparison", prompt_summaries)
+  fit <- fit[fit$level == "conditions", ]
+  measures <- c(r = "r", r.squared = "R\u00b2", mse = "MSE", rmse = "RMSE")
+  models <- short_names(as.character(fit$model))
+  table <- stack_rows(lapply(names(measures), function(name) {
+    data.frame(
+      .x = factor(models, rev(levels(models))),
+      .series = "",
+      .panel = factor(measures[[name]], measures),
+      value = fit[[name]],
+      conf.low = fit[[paste0(name, ".low")]] %||% NA_real_,
+      conf.high = fit[[paste0(name, ".high")]] %||% NA_real_
+    )
+  }))
+  baseline <- data.frame(.panel = factor("RMSE", measures), at = fit$baseline_rmse[1])
+  plot <- point_plot(table, "value") +
+    ggplot2::geom_hline(
+      aes(yintercept = .data$at),
+      baseline,
+      linetype = "dashed",
+      na.rm = TRUE
+    ) +
+    ggplot2::geom_blank(aes(y = 0)) +
+    ggplot2::geom_blank(aes(y = 1)) +
+    ggplot2::scale_y_continuous(breaks = c(-1, 0, 0.5, 1), labels = format) +
+    ggplot2::scale_x_discrete(labels = \(x) wrap_labels(x, 28)) +
+    ggplot2::coord_flip() +
+    ggplot2::facet_grid(. ~ .panel, scales = "free_x") +
+    ggplot2::labs(x = NULL, y = "Against the human rates") +
+    theme_psylm() +
+    ggplot2::theme(panel.spacing.x = grid::unit(1, "lines"))
+  sized(plot, text_width, 1.1 + 0.3 * nlevels(models))
+}

@@ -1,0 +1,409 @@
+# How close each language model comes to people.
+resemblance_topic <- function() {
+  list(
+    title = "Models against people",
+    tables = list(resemblance_tables),
+    figures = function(analysis) {
+      table <- analysis$tables$human_comparison
+      c(
+        if (!all(is.na(table$rmse))) list(human_comparison = plot_human_comparison),
+        if ("items" %in% table$level) list(human_items = plot_human_items)
+      )
+    },
+    findings = \(x) c(describe_closest(x), describe_item_correlations(x)),
+    results = \(x) c(describe_rmse(x), describe_item_correlations(x, stats = TRUE)),
+    methods = describe_resemblance_methods,
+    section = resemblance_section
+  )
+}
+
+#' Compare models with people
+#'
+#' Over conditions, this gives the RMSE and MSE between each model's rates and
+#' the human ones, and ranks models by RMSE. `baseline_rmse` is that of a flat
+#' line at the human mean: a model above it predicts people worse than knowing
+#' nothing about the conditions. Pearson's r over a few conditions is only
+#' descriptive. If the human data name items, further rows correlate each
+#' model's surprisal difference with the items' human means: pooled, and within
+#' conditions, where a shared effect of the conditions adds nothing.
+#'
+#' `ceiling` is the noise ceiling: the r that a perfect model of people would reach,
+#' given the noise in their means. It is the square root of the means' reliability,
+#' from 100 random halves of the participants, or from the counts behind rates. It is
+#' missing for means that come with neither.
+#'
+#' The RMSE interval is approximate. It resamples the model's clusters, and
+#' draws each human rate from a Beta(k + .5, n - k + .5), or resamples
+#' participants or items where they are known. The interval of r is Fisher's
+#' over conditions, and a jackknife over clusters for items.
+#'
+#' @inheritParams analyse_run
+#' @param humans Human data, as for [add_humans()]. By default, the run's own.
+#' @param ... Passed to [add_humans()].
+#' @return A data frame with `model`, `level` (`"conditions"`, `"items"` or
+#'   `"items within conditions"`), `n`, `rmse`, `rmse.low`, `rmse.high`,
+#'   `baseline_rmse`, `mse`, `rank`, `r`, `r.low`, `r.high`, `r.squared`, `p.value`
+#'   and `ceiling`.
+#' @examples
+#' compare_to_humans(example_run())
+#' @export
+compare_to_humans <- function(run, humans = NULL, ...) {
+  local_utf8()
+  run <- open_with_humans(run, humans, ...)
+  if (is.null(run$humans)) {
+    refuse("This run has no human data. Give `humans`.")
+  }
+  table_of(run, "human_comparison", resemblance_tables)
+}
+
+resemblance_tables <- function(run) {
+  data <- run_humans(run)
+  if (is_comparable(data, run)) compare_with_people(surprisal_trials(run), data, run$design)
+}
+
+compare_with_people <- function(trials, data, design) {
+  cells <- varied_columns(data, human_cells(data, design))
+  withr::local_seed(1)
+  conditions <- if (length(cells)) human_means(data, design, cells)
+  noise <- if (length(cells)) human_noise(data, conditions)
+  items <- if (!is.null(data[["item"]])) human_means(data, design, c("item", cells))
+  keys <- intersect(c("model", "prediction"), names(trials))
+  tables <- tables_by_group(trials, keys, function(rows) {
+    rows <- rows[!is.na(rows$outcome), ]
+    points <- if (!is.null(items)) item_points(rows, items, design)
+    correlate <- \(points, within = NULL) correlate_items(points, items, design, within)
+    list(
+      human_comparison = stack_rows(list(
+        if (length(cells)) compare_conditions(rows, conditions, noise, design),
+        with_keys(correlate(points), list(level = "items")),
+        if (length(cells)) {
+          with_keys(correlate(points, cells), list(level = "items within conditions"))
+        }
+      )),
+      human_by_condition = if (length(cells)) by_group(points, cells, correlate)
+    )
+  })
+  table <- tables$human_comparison
+  if (!is.null(table)) {
+    columns <- c(
+      "n", "rmse", "rmse.low", "rmse.high", "baseline_rmse", "mse", "rank", "r", "r.low",
+      "r.high", "r.squared", "p.value", "ceiling"
+    )
+    table[setdiff(columns, names(table))] <- NA_real_
+    table$rank <- rank(table$rmse, na.last = "keep", ties.method = "min")
+    tables$human_comparison <- table[c(keys, "level", columns)]
+  }
+  tables
+}
+
+# People's preference for each combination of `columns`, and a function that gives the
+# noise ceiling of some of them.
+human_means <- function(data, design, columns) {
+  ids <- group_ids(data, columns)
+  scaled <- !anyNA(data$rate) && !rates_options(data, design)
+  mean_of <- function(rows = TRUE) {
+    preferences(data[rows, ], design, ids[rows], max(ids), if (scaled) "rate" else "response")
+  }
+  means <- mean_of()
+  halves <- if (attr(data, "level") == "trials") {
+    person <- group_ids(data, "participant")
+    replicate(half_splits, simplify = FALSE, {
+      half <- sample(rep_len(c(TRUE, FALSE), max(person)))[person]
+      cbind(mean_of(half), mean_of(!half))
+    })
+  }
+  counts <- if (scaled && is.null(design$humans$scale)) rowsum(as.numeric(data$n), ids)[, 1]
+  list(
+    keys = data[!duplicated(ids), columns, drop = FALSE],
+    ids = ids,
+    means = means,
+    scaled = scaled,
+    ceiling = function(at, cells = rep(1, length(at))) {
+      ceiling_of(if (length(halves)) {
+        split_half_reliability(lapply(halves, \(x) x[at, , drop = FALSE]), cells)
+      } else if (length(counts)) {
+        binomial_reliability(means[at], counts[at], cells)
+      } else {
+        NA_real_
+      })
+    }
+  )
+}
+
+# Draws of the sampling error in each condition's human rate.
+human_noise <- function(data, conditions) {
+  n <- length(conditions$means)
+  if (!conditions$scaled) {
+    NULL
+  } else if (attr(data, "level") != "conditions") {
+    unit <- group_ids(data, intersect(c("participant", "item"), names(data))[1])
+    resampled_noise(data$rate, conditions$ids, n, unit)
+  } else if (!anyNA(data$n)) {
+    k <- data$rate * data$n
+    draws <- mapply(stats::rbeta, bootstrap_draws, k + 0.5, data$n - k + 0.5)
+    scale(draws, scale = FALSE)
+  } else {
+    matrix(0, bootstrap_draws, n)
+  }
+}
+
+compare_conditions <- function(rows, people, noise, design) {
+  cell <- match_rows(rows, people$keys, names(people$keys))
+  cell[is.na(people$means[cell])] <- NA
+  rows <- rows[!is.na(cell), ]
+  cell <- cell[!is.na(cell)]
+  shared <- sort(unique(cell))
+  if (!length(shared)) {
+    return(NULL)
+  }
+  rates <- as.vector(tapply(rows$outcome, cell, mean))
+  humans <- people$means[shared]
+  result <- cbind(level = "conditions", correlation(rates, humans))
+  result$ceiling <- if (length(shared) > 2) people$ceiling(shared) else NA_real_
+  if (is.null(noise)) {
+    return(result)
+  }
+  units <- sampling_units(trial_groupings(rows, design))
+  own <- withr::with_seed(2, lapply(units, function(unit) {
+    resampled_noise(rows$outcome, cell, length(people$means), unit)
+  }))
+  bounds <- rmse_interval(rates - humans, (Reduce(`+`, own) - noise)[, shared, drop = FALSE])
+  mse <- mean((rates - humans)^2)
+  cbind(
+    result,
+    rmse = sqrt(mse),
+    rmse.low = bounds[1],
+    rmse.high = bounds[2],
+    baseline_rmse = sqrt(mean((humans - mean(humans))^2)),
+    mse = mse
+  )
+}
+
+trial_groupings <- function(rows, design) {
+  grouping_ids(with_distinct_items(rows, design), as.list(grouping_columns(design)))
+}
+
+# A model's difference beside the `.human` mean, for each item and cell that people
+# had. `.at` is its place among the human means.
+item_points <- function(rows, items, design) {
+  rows$.at <- match_rows(rows, items$keys, names(items$keys))
+  rows$.human <- items$means[rows$.at]
+  rows <- rows[!is.na(rows$.human) & !is.na(rows$difference), ]
+  rows$difference <- stats::ave(rows$difference, rows$.at)
+  rows[!duplicated(rows$.at), ]
+}
+
+correlate_items <- function(points, items, design, within = NULL) {
+  cells <- if (NROW(points)) group_ids(points, within)
+  if (NROW(points) >= max(cells, 0) + 2) {
+    ids <- trial_groupings(points, design)
+    result <- clustered_correlation(points$difference, points$.human, ids, cells)
+    cbind(result, ceiling = items$ceiling(points$.at, cells))
+  }
+}
+
+compared_names <- function(table) {
+  names <- as.character(short_names(table$model))
+  if (length(unique(table[["prediction"]])) > 1) glue("{names} ({table$prediction})") else names
+}
+
+describe_closest <- function(analysis) {
+  table <- analysis$tables$human_comparison
+  if (all(is.na(table$rank))) {
+    return(NULL)
+  }
+  table$name <- compared_names(table)
+  ranked <- table[!is.na(table$rank), ]
+  best <- ranked[ranked$rank == 1, ]
+  better <- ranked$name[ranked$rmse < ranked$baseline_rmse]
+  glue(
+    "Against the {if (isTRUE(analysis$design$humans$published)) 'published '}human rates
+    in {best$n[1]} conditions, {and_list(best$name)}
+    {if (nrow(ranked) > nrow(best)) 'came closest, with' else 'had'} RMSE
+    {number(best$rmse[1], 3)}. A flat line at the human mean has RMSE
+    {number(best$baseline_rmse[1], 3)}, which
+    {if (length(better)) and_list(better) else 'no model'} beat."
+  )
+}
+
+correlation_text <- function(table, stats = FALSE) {
+  part <- function(text, value) ifelse(is.na(value), "", text)
+  interval <- interval_text(table$r.low, table$r.high, proportion)
+  paste0(
+    "r = ",
+    proportion(table$r),
+    part(paste(", 95% CI", interval), table$r.low),
+    if (stats) part(paste0(", ", p_claim(table$p.value)), table$p.value),
+    part(glue(" (noise ceiling {proportion(table$ceiling)})"), table$ceiling)
+  )
+}
+
+describe_rmse <- function(analysis) {
+  table <- analysis$tables$human_comparison
+  table <- table[table$level == "conditions", ]
+  thousandths <- function(x) number(x, 3)
+  names <- if (NROW(table)) compared_names(table)
+  paragraph(lapply(seq_len(NROW(table)), function(row) {
+    one <- table[row, ]
+    figures <- c(
+      if (!is.na(one$rmse)) {
+        glue(
+          "RMSE = {thousandths(one$rmse)}, approximate 95% CI
+          {interval_text(one$rmse.low, one$rmse.high, thousandths)} (flat line:
+          {thousandths(one$baseline_rmse)})"
+        )
+      },
+      if (!is.na(one$r)) correlation_text(one, stats = TRUE)
+    )
+    if (length(figures)) {
+      glue(
+        "Against people, over {one$n} conditions, the rates of {names[row]} had
+        {paste(figures, collapse = ', and ')}."
+      )
+    }
+  }))
+}
+
+describe_item_correlations <- function(analysis, stats = FALSE) {
+  table <- analysis$tables$human_comparison
+  table <- table[table$level != "conditions" & !is.na(table$r), ]
+  if (!NROW(table)) {
+    return(NULL)
+  }
+  table$name <- compared_names(table)
+  what <- difference_name(analysis$design)
+  paragraph(lapply(split_rows(table, "name"), function(rows) {
+    where <- ifelse(rows$level == "items", "over all items", "within conditions")
+    each <- paste(where, "at", correlation_text(rows, stats), collapse = ", and ")
+    glue("{capitalised(what)} of {rows$name[1]} correlated with the human means {each}.")
+  }))
+}
+
+describe_resemblance_methods <- function(analysis) {
+  table <- analysis$tables$human_comparison
+  paragraph(
+    if (!all(is.na(table$rmse))) {
+      glue(
+        "Models were compared with people by the RMSE between their rates, beside that
+        of a flat line at the human mean. Its interval is approximate, from
+        {count_text(bootstrap_draws)} resamples."
+      )
+    },
+    if (!all(is.na(table$r[table$level == "conditions"]))) {
+      "A correlation over conditions has Fisher's interval, and is only descriptive."
+    },
+    if (!all(is.na(table$r.low[table$level != "conditions"]))) {
+      units <- if (length(analysis$design$clusters)) analysis$design$clusters else "item"
+      glue("One over items has a jackknife interval over {and_list(spoken(units))}.")
+    },
+    if (!all(is.na(table$ceiling[!is.na(table$r)]))) {
+      from <- if (is.null(analysis$tables$human_fit)) {
+        "the binomial error of the rates"
+      } else {
+        glue("{half_splits} random halves of the participants (Spearman\u2013Brown)")
+      }
+      glue(
+        "Its noise ceiling is the square root of the human means' reliability, from
+        {from}."
+      )
+    }
+  )
+}
+
+resemblance_section <- function(parts) {
+  table <- parts$tables$human_comparison
+  section_if(
+    table,
+    c(
+      if (!all(is.na(table$rmse))) {
+        "Models are ranked by RMSE, beside that of a flat line at the human mean."
+      },
+      glue(
+        "A correlation over a few conditions is only descriptive: four unrelated means
+        give |r| > .9 one time in ten. The noise ceiling is the r that a perfect model
+        of people would reach; it needs their trials, or the counts behind their rates."
+      )
+    ),
+    parts$figure("human_comparison", "Models and people, with 95% intervals."),
+    parts$table("human_comparison", "Models against people"),
+    parts$figure("human_items", "Each item's human mean against a model's difference."),
+    parts$table("human_by_condition", "Correlations over the items of each condition")
+  )
+}
+
+#' @rdname plot_choices
+#' @export
+plot_human_comparison <- function(run) {
+  run <- as_opened_run(run)
+  rates <- plot_table(run, "rates", outcome_summaries)
+  beside_humans(rates, plot_table(run, "human_rates", human_summaries), run$design)
+}
+
+beside_humans <- function(rates, humans, design) {
+  if (humans$scale[1] != "proportion") {
+    refuse("Give the human responses' `scale`, to draw them beside rates.")
+  }
+  many <- nlevels(rates$.model) > 5
+  rates$.series <- if (many) "model" else rates$.model
+  rates$.panel <- panel_labels(rates, c(if (many) ".model", ".group"))
+  shared <- intersect(c(design$by, design$factors), names(humans))
+  people <- unique(rates[c(shared, ".x", ".panel")])
+  people[c("rate", "conf.low", "conf.high")] <-
+    humans[match_rows(people, humans, shared), c("mean", "conf.low", "conf.high")]
+  published <- startsWith(humans$source[1], "published")
+  people$.series <- if (published) "humans (published)" else "humans"
+  table <- stack_rows(lapply(list(people, rates), function(rows) {
+    transform(
+      rows[c(".x", ".panel", ".series", "rate", "conf.low", "conf.high")],
+      .series = as.character(rows$.series)
+    )
+  }))
+  table$.series <- factor(table$.series, unique(table$.series))
+  colours <- c("black", palette_of(nlevels(table$.series) - 1))
+  plot <- point_plot(table, "rate", lines = TRUE, colours) +
+    percent_axis() +
+    ggplot2::labs(
+      x = factor_title(design),
+      y = capitalised(outcome_name(design)),
+      caption = wrap_labels(human_caption(humans), 90)
+    )
+  plot <- in_panels(plot, height = if (many) 2 else 3.4)
+  sized(plot, max(attr(plot, "inches")[1], 6.5), attr(plot, "inches")[2])
+}
+
+#' @rdname plot_choices
+#' @export
+plot_human_items <- function(run) {
+  run <- as_opened_run(run)
+  design <- run$design
+  data <- run_humans(run)
+  if (is.null(data[["item"]])) {
+    refuse("This run has no human data on items.")
+  }
+  means <- withr::with_seed(1, {
+    human_means(data, design, c("item", human_cells(data, design)))
+  })
+  trials <- surprisal_trials(run)
+  groups <- split_rows(trials, intersect(c("model", "prediction"), names(trials)))
+  items <- stack_rows(lapply(groups, item_points, means, design))
+  items$.panel <- short_names(items$model)
+  plot <- ggplot2::ggplot(items, aes(.data$difference, .data$.human)) +
+    ggplot2::geom_point(
+      colour = okabe_ito[1],
+      size = 1,
+      stroke = 0.3,
+      alpha = min(1, max(0.15, 300 * nlevels(items$.panel) / nrow(items)))
+    ) +
+    ggplot2::geom_smooth(
+      method = "lm",
+      formula = y ~ x,
+      se = FALSE,
+      colour = "black",
+      linewidth = 0.6
+    ) +
+    ggplot2::labs(
+      x = score_title(design, "the model's difference"),
+      y = if (rates_options(data, design)) "Human preference" else "Mean human response"
+    )
+  in_panels(plot, across = 3, scales = "free_x")
+}

@@ -1,0 +1,174 @@
+# Whether a choice study's conclusions hold under other ways of scoring.
+sensitivity_topic <- function() {
+  list(
+    title = "Sensitivity to scoring",
+    tables = list(variant_rates, variant_tests),
+    figures = function(analysis) {
+      if (!is.null(analysis$tables$sensitivity_rates)) list(sensitivity = plot_sensitivity)
+    },
+    findings = \(x) for_each_model(x, "sensitivity", describe_sensitivity),
+    section = sensitivity_section
+  )
+}
+
+variant_columns <- c("span", "measure", "pll")
+
+variant_rates <- function(run) {
+  design <- run$design
+  cells <- c(analysis_keys(design, run$variants), variant_columns, design$factors)
+  list(sensitivity_rates = outcome_rates(run$variants, design, cells))
+}
+
+# The main tests again under each way of scoring, and whether each conclusion is the
+# one that the study's own way, which comes first, gave. Where either could not be
+# tested, that is not known.
+variant_tests <- function(run) {
+  design <- run$design
+  variants <- with_stimulus_columns(run$variants, run, model_columns(design))
+  keys <- analysis_keys(design, variants)
+  ways <- c(keys, variant_columns)
+  table <- by_group(variants, ways, map = map_parallel, function(rows) {
+    if (all(is.na(rows$outcome))) {
+      return(NULL)
+    }
+    plan <- study_plan(design, rows, "outcome", null = 0.5, pairs = FALSE, fit = FALSE)
+    tests <- judge_design(without_repeats(rows), plan)
+    cbind(rate = mean(rows$outcome, na.rm = TRUE), conclusions(design, tests))
+  })
+  if (is.null(table)) {
+    return(NULL)
+  }
+  own <- match_rows(table, table, c(keys, "term"))
+  table$main <- own == seq_along(own)
+  tested <- table$verdict != "not tested"
+  same <- table$conclusion == table$conclusion[own]
+  table$survives <- ifelse(tested & tested[own], same, NA)
+  list(sensitivity = table)
+}
+
+conclusions <- function(design, tests) {
+  conclude <- function(claims, term, found) {
+    if (!is.null(claims)) {
+      verdict <- claims$verdict
+      other <- ifelse(verdict == "not tested", verdict, "not reliable")
+      data.frame(
+        term = term,
+        claims[c("estimate", "conf.low", "conf.high", "p.value", "verdict", "scale")],
+        conclusion = ifelse(verdict == "reliable", found, other)
+      )
+    }
+  }
+  direction <- function(claims) {
+    c("negative", "positive", "reliable")[ifelse(is.na(claims$estimate), 3, 1 + (claims$estimate > 0))]
+  }
+  preferred <- preferred_option(design, isTRUE(tests$bias$estimate > 50))
+  stack_rows(list(
+    conclude(tests$bias, "overall preference", preferred),
+    conclude(tests$effects, tests$effects$term, direction(tests$effects)),
+    conclude(tests$planned, tests$planned$contrast, direction(tests$planned))
+  ))
+}
+
+describe_sensitivity <- function(name, tables, design) {
+  table <- tables$sensitivity
+  ways <- n_groups(table, variant_columns)
+  if (ways < 2) {
+    return(NULL)
+  }
+  label <- ifelse(
+    table$term %in% tables$effects$term,
+    glue("the effect of {gsub(':', ' by ', spoken(table$term), fixed = TRUE)}"),
+    ifelse(table$term == "overall preference", "the overall preference", in_quotes(table$term))
+  )
+  if (length(design$by)) {
+    label <- glue("{label} in {part_labels(table, design$by)}")
+  }
+  changed <- unique(label[table$survives %in% FALSE])
+  untested <- n_groups(table[table$verdict == "not tested", ], variant_columns)
+  ends <- unique(percent(range(table$rate)))
+  ran <- if (length(ends) == 1) glue("stayed at {ends}") else glue("ran from {ends[1]} to {ends[2]}")
+  paragraph(
+    glue("Under {ways} ways of scoring {name}, {share_name(design)} {ran}."),
+    if (length(changed)) {
+      glue("The conclusion changed for {and_list(changed)}.")
+    } else if (any(table$survives & !table$main, na.rm = TRUE)) {
+      "No conclusion changed."
+    },
+    if (untested) glue("Under {untested} of the ways, some claims could not be tested.")
+  )
+}
+
+variant_labels <- function(table) {
+  pll <- ifelse(nzchar(table$pll), paste0(", ", table$pll, " PLL"), "")
+  paste0(table$measure, ", text ", table$span, pll)
+}
+
+sensitivity_section <- function(parts) {
+  table <- parts$tables$sensitivity
+  section_if(
+    table,
+    c(
+      "A choice can be scored by the mean or the sum of the tokens' surprisals.",
+      if (length(unique(table$span)) > 1) {
+        glue(
+          "It can also be scored on the text given its context, on both as one string,
+          or, if the context ends a sentence, on the text alone."
+        )
+      },
+      "A conclusion survives if a variant gives the same one as the study's own way",
+      "of scoring, which is listed first. Variants that cost a masked model further",
+      "passes run with --all-variants."
+    ),
+    parts$figure(
+      "sensitivity",
+      "Choices under each way of scoring.",
+      interval_phrase(parts$design)
+    ),
+    html_table(
+      sensitivity_overview(table),
+      "Conclusions; a cross marks one that changed"
+    ),
+    parts$table("sensitivity", "The tests behind them", folded = TRUE),
+    parts$table("sensitivity_rates", "Rates under each way of scoring", folded = TRUE)
+  )
+}
+
+sensitivity_overview <- function(table) {
+  keys <- names(table)[seq_len(match("rate", names(table)))]
+  rows <- unique(table[keys])
+  terms <- lapply(split(table, factor(table$term, unique(table$term))), function(one) {
+    marked <- paste0(ifelse(one$survives %in% FALSE, "\u2717 ", ""), one$conclusion)
+    marked[match_rows(rows, one, keys)]
+  })
+  plain_frame(c(
+    rows[setdiff(keys, c(variant_columns, "rate"))],
+    list(scoring = variant_labels(rows), rate = rows$rate),
+    terms
+  ))
+}
+
+#' @rdname plot_choices
+#' @export
+plot_sensitivity <- function(run) {
+  run <- as_opened_run(run)
+  rates <- plot_table(run, "sensitivity_rates", variant_rates)
+  variants <- variant_labels(rates)
+  rates$.x <- factor(variants, rev(unique(variants)))
+  rates$.series <- rates$.cell
+  rates$.panel <- panel_labels(rates, c(".model", ".group"))
+  plot <- point_plot(rates, "rate") +
+    reference_line(0.5) +
+    percent_axis() +
+    ggplot2::coord_flip() +
+    ggplot2::facet_grid(
+      .panel ~ .,
+      scales = "free_y",
+      space = "free_y",
+      labeller = \(x) lapply(x, wrap_labels, 14)
+    ) +
+    ggplot2::labs(x = NULL, y = capitalised(outcome_name(run$design))) +
+    theme_psylm() +
+    ggplot2::theme(strip.text.y = ggplot2::element_text(angle = 0))
+  lines <- max(group_ids(rates, c(".panel", ".x")))
+  sized(plot, text_width, 1.3 + lines * max(0.25, 0.09 * nlevels(rates$.cell)))
+}
