@@ -1,15 +1,21 @@
 # A script that fits all of a run's models again without psylm, and the rows of each
 # fit. Names and labels enter it only as deparsed strings, so none can become code.
 write_reproduction <- function(analysis, folder) {
-  fits <- unlist(recursive = FALSE, lapply(names(analysis$fit_records), function(name) {
-    table <- analysis$tables[[name]]
-    keys <- names(table)[seq_len(match("formula", names(table)) - 1)]
-    records <- analysis$fit_records[[name]]
-    lapply(which(lengths(records) > 0), function(row) {
-      title <- toString(c(name, vapply(table[row, keys, drop = FALSE], as.character, "")))
-      c(records[[row]], table[row, c("method", "call")], title = title)
+  fits <- unlist(
+    recursive = FALSE,
+    lapply(names(analysis$fit_records), function(name) {
+      table <- analysis$tables[[name]]
+      keys <- names(table)[seq_len(match("formula", names(table)) - 1)]
+      records <- analysis$fit_records[[name]]
+      lapply(which(lengths(records) > 0), function(row) {
+        title <- toString(c(
+          name,
+          vapply(table[row, keys, drop = FALSE], as.character, "")
+        ))
+        c(records[[row]], table[row, c("method", "call")], title = title)
+      })
     })
-  }))
+  )
   saveRDS(lapply(fits, `[[`, "rows"), file.path(folder, "reproduce.rds"))
   script <- c(
     "# The regression models of this run, without psylm. Run it in the run's folder.",
@@ -24,7 +30,11 @@ write_reproduction <- function(analysis, folder) {
 }
 
 code_of <- function(expression) {
-  sub(" +$", "", deparse(expression, 70, TRUE, c("keepNA", "niceNames", "showAttributes")))
+  sub(
+    " +$",
+    "",
+    deparse(expression, 70, TRUE, c("keepNA", "niceNames", "showAttributes"))
+  )
 }
 
 script_block <- function(fit, number) {
@@ -36,7 +46,13 @@ script_block <- function(fit, number) {
     code_of(bquote(fit <- .(str2lang(fit$call)))),
     "print(coef(summary(fit)))",
     unlist(lapply(fit$factors, function(name) {
-      means <- as.call(c(quote(emmeans), quote(fit), name, data = quote(rows), settings))
+      means <- as.call(c(
+        quote(emmeans),
+        quote(fit),
+        name,
+        data = quote(rows),
+        settings
+      ))
       code_of(bquote(print(pairs(.(means)))))
     }))
   )

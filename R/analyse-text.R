@@ -24,7 +24,11 @@ describe_findings <- function(x) {
 #' @export
 describe_results <- function(x) {
   local_utf8()
-  text <- if (inherits(x, "psylm_fit")) describe_fit(x) else from_topics("results", as_analysis(x))
+  text <- if (inherits(x, "psylm_fit")) {
+    describe_fit(x)
+  } else {
+    from_topics("results", as_analysis(x))
+  }
   enc2utf8(as.character(text))
 }
 
@@ -34,7 +38,15 @@ describe_methods <- function(x) {
   local_utf8()
   x <- as_analysis(x)
   judged <- Filter(\(table) all(c("verdict", "test") %in% names(table)), x$tables)
-  columns <- c("test", "adjust", "df", "df.residual", "p.value", "odds.p.value", "small")
+  columns <- c(
+    "test",
+    "adjust",
+    "df",
+    "df.residual",
+    "p.value",
+    "odds.p.value",
+    "small"
+  )
   claims <- stack_rows(lapply(judged, \(table) table[intersect(columns, names(table))]))
   enc2utf8(c(
     paragraph(describe_materials(x)),
@@ -42,8 +54,16 @@ describe_methods <- function(x) {
     paragraph(
       glue("Statistics were computed in R {getRversion()}."),
       describe_basis(x$basis, claims),
-      if (!all(is.na(unlist(lapply(x$tables[grep("fit_contrasts$", names(x$tables))], `[[`, "estimate"))))) {
-        glue("The regression models' contrasts are from emmeans {version_of('emmeans')} (Lenth).")
+      if (
+        !all(is.na(unlist(lapply(
+          x$tables[grep("fit_contrasts$", names(x$tables))],
+          `[[`,
+          "estimate"
+        ))))
+      ) {
+        glue(
+          "The regression models' contrasts are from emmeans {version_of('emmeans')} (Lenth)."
+        )
       }
     ),
     from_topics("methods", x)
@@ -73,7 +93,11 @@ describe_materials <- function(run) {
   rows <- run$stimuli %||% run$trials
   listed <- lapply(c(design$by, design$factors, design$condition), function(name) {
     levels <- design$levels[[name]]
-    shown <- if (length(levels) > 8) counted(length(levels), "level") else toString(levels)
+    shown <- if (length(levels) > 8) {
+      counted(length(levels), "level")
+    } else {
+      toString(levels)
+    }
     glue("{spoken(name)} ({shown})")
   })
   clusters <- lapply(design$clusters, function(name) {

@@ -82,10 +82,12 @@ report_html <- function(analysis, figures) {
     run_title(analysis),
     opening,
     c(
-      list(Findings = list(
-        bullets(describe_findings(analysis), class = "findings"),
-        paragraphs(design$materials, class = "caveat")
-      )),
+      list(
+        Findings = list(
+          bullets(describe_findings(analysis), class = "findings"),
+          paragraphs(design$materials, class = "caveat")
+        )
+      ),
       sections,
       list(
         Items = item_browser(analysis),

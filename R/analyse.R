@@ -29,7 +29,10 @@ topics <- function() {
 
 # What all topics give for one of their parts.
 from_topics <- function(part, analysis) {
-  do.call(c, lapply(topics(), \(topic) if (!is.null(topic[[part]])) topic[[part]](analysis)))
+  do.call(
+    c,
+    lapply(topics(), \(topic) if (!is.null(topic[[part]])) topic[[part]](analysis))
+  )
 }
 
 #' Analyse a run
@@ -71,9 +74,13 @@ analyse_run <- function(run, out = run$path) {
 with_records_apart <- function(run) {
   tables <- run$tables
   basis <- endsWith(names(tables) %||% character(), "basis")
-  run$basis <- stack_rows(lapply(tables[basis], \(x) x[c("family", "by_fit", "crossed", "weighted")]))
+  run$basis <- stack_rows(lapply(tables[basis], \(x) {
+    x[c("family", "by_fit", "crossed", "weighted")]
+  }))
   run$fit_records <- Filter(length, lapply(tables, `[[`, "rows"))
-  run$tables <- exact_list(lapply(tables[!basis], \(table) table[names(table) != "rows"]))
+  run$tables <- exact_list(lapply(tables[!basis], \(table) {
+    table[names(table) != "rows"]
+  }))
   run
 }
 

@@ -48,13 +48,21 @@ check_request <- function(study, stimuli, humans, rows) {
   columns <- c(model_columns(design), design$analysis$group)
   if (design$kind == "reading times") {
     stimuli[reading_columns(design$reading_times)] <- 0
-    terms <- formula_terms(own_formula(design$analysis$formula %||% "y ~ surprisal", "time"))
+    terms <- formula_terms(own_formula(
+      design$analysis$formula %||% "y ~ surprisal",
+      "time"
+    ))
     if (!any(vapply(terms$fixed, is_surprisal_term, NA))) {
       refuse("The formula has no fixed effect of surprisal. Add `surprisal` to it.")
     }
   }
   check_columns(stimuli, columns, "For [analysis], the stimulus table")
-  labels <- c(design$by, design$factors, grouping_columns(design), design$analysis$group)
+  labels <- c(
+    design$by,
+    design$factors,
+    grouping_columns(design),
+    design$analysis$group
+  )
   Map(as_typed, stimuli[setdiff(columns, labels)], setdiff(columns, labels))
   if (!is.null(humans)) {
     as_human_data(from_columns(humans), stimuli, design, design$humans, unlist(rows))

@@ -51,10 +51,13 @@ fit_choice <- function(
   counts <- choice_counts(fit, frame[[1]]) * (fit$rows$.weights %||% 1)
   fit$counts <- colSums(counts)
   if (any(fit$counts == 0)) {
-    return(not_fitted(fit, glue(
-      "Every response is {as.integer(fit$counts[[1]] > 0)}, so there is no variation
+    return(not_fitted(
+      fit,
+      glue(
+        "Every response is {as.integer(fit$counts[[1]] > 0)}, so there is no variation
       to model. Analyse the surprisal difference instead, with fit_surprisal()."
-    )))
+      )
+    ))
   }
   reason <- if (has_constant_cell(frame, counts)) "a cell is all 0 or all 1"
   if (!has_random_effects(fit$aliased)) {

@@ -25,9 +25,12 @@ fit_surprisal <- function(data, formula, weights = NULL) {
     ))
   }
   if (diff(range(response)) < 1e-12) {
-    return(not_fitted(fit, glue(
-      "Every response is {format(response[1])}, so there is no variation to model."
-    )))
+    return(not_fitted(
+      fit,
+      glue(
+        "Every response is {format(response[1])}, so there is no variation to model."
+      )
+    ))
   }
   mixed <- has_random_effects(fit$aliased)
   attempt <- if (mixed) call_lmer(fit) else call_fitter(fit, quote(stats::lm))
@@ -42,16 +45,61 @@ fit_surprisal <- function(data, formula, weights = NULL) {
   if (length(residual) && !isTRUE(residual > 1e-5 * stats::sd(response))) {
     return(not_fitted(fit, "The model's terms leave no residual variation."))
   }
-  with_model(fit, attempt, if (mixed) "lmer" else "lm")
+  fit <- with_model(fit, attempt, if (mixed) "lmer" else "lm")
+  if (fit$method == "lmer") with_satterthwaite(fit) else fit
 }
 
-call_lmer <- function(fit, fitter = quote(lmerTest::lmer), arguments = list()) {
+# Make the model lmerTest's. That takes time with the square of the number of variances,
+# but those that are 0 play no part, so a model with many gets it from one without them.
+with_satterthwaite <- function(fit) {
+  model <- fit$model
+  fit$call[[1]] <- quote(lmerTest::lmer)
+  model@call[[1]] <- quote(lmerTest::lmer)
+  smaller <- without_zero_variances(fit)
+  # lmerTest runs the model's call again in the frame that calls it.
+  convert <- function(model) {
+    code <- quote(lmerTest::as_lmerModLmerTest(.model))
+    with_notes(eval(code, list(.model = model), environment(fit$aliased)))
+  }
+  tested <- convert(smaller %||% model)
+  fit$notes <- unique(rbind(fit$notes, tested$notes))
+  if (!is.null(smaller) && !is.null(tested$value)) {
+    whole <- methods::as(model, "lmerModLmerTest")
+    for (name in c("vcov_varpar", "Jac_list", "vcov_beta", "sigma")) {
+      methods::slot(whole, name) <- methods::slot(tested$value, name)
+    }
+    tested$value <- whole
+  }
+  fit$model <- tested$value %||% model
+  fit
+}
+
+without_zero_variances <- function(fit) {
+  theta <- lme4::getME(fit$model, "theta")
+  terms <- formula_terms(fit$aliased)
+  labels <- vapply(terms$random, FUN.VALUE = "", function(term) {
+    slope <- sub("^1$", "(Intercept)", sub("^0 \\+ ", "", formula_text(term[[2]][[2]])))
+    paste(formula_text(term[[2]][[3]]), slope, sep = ".")
+  })
+  zero <- theta < 1e-3
+  if (length(theta) < 6 || !any(zero) || !setequal(labels, names(theta))) {
+    return(NULL)
+  }
+  kept <- replace(!zero, which.max(theta), TRUE)
+  terms$random <- terms$random[match(names(theta)[kept], labels)]
+  fit$aliased <- with_terms(fit$aliased, terms)
+  attempt <- call_lmer(fit, list(start = list(theta = unname(theta[kept]))))
+  criterion <- vapply(c(fit$model, attempt$value), lme4::REMLcrit, 0)
+  if (length(criterion) == 2 && abs(diff(criterion)) < 1e-2) attempt$value
+}
+
+call_lmer <- function(fit, arguments = list()) {
   until_converged(
     fit,
-    fitter,
+    quote(lme4::lmer),
     arguments,
     quote(lme4::lmerControl(calc.derivs = FALSE)),
-    list("bobyqa", "nloptwrap", "nlminbwrap")
+    list("nloptwrap", "bobyqa", "nlminbwrap")
   )
 }
 
@@ -62,7 +110,7 @@ maximum_likelihood <- function(fit) {
     return(stats::logLik(fit))
   }
   start <- list(theta = pmax(unname(lme4::getME(fit$model, "theta")), 0.01))
-  attempt <- call_lmer(fit, quote(lme4::lmer), list(REML = FALSE, start = start))
+  attempt <- call_lmer(fit, list(REML = FALSE, start = start))
   if (is.null(attempt$value) || !has_converged(attempt)) {
     return(stats::logLik(fit) * NA)
   }

@@ -31,6 +31,8 @@ lme4_gradient <- function(model, call, home) {
 until_converged <- function(fit, fitter, arguments, control, optimizers) {
   for (optimizer in optimizers) {
     control$optimizer <- optimizer
+    # Its own limit lets nloptwrap search a flat surface for minutes.
+    control$optCtrl <- if (identical(optimizer, "nloptwrap")) quote(list(maxeval = 3000))
     attempt <- call_fitter(fit, fitter, c(arguments, list(control = control)))
     if (!is.null(attempt$value)) {
       home <- environment(fit$aliased)
@@ -39,7 +41,11 @@ until_converged <- function(fit, fitter, arguments, control, optimizers) {
     }
   }
   if (!is.null(attempt$value) && !identical(optimizer, optimizers[[1]])) {
-    retried <- paste0("The first optimiser failed, so ", rev(optimizer)[1], " was tried.")
+    retried <- paste0(
+      "The first optimiser failed, so ",
+      rev(optimizer)[1],
+      " was tried."
+    )
     attempt$notes <- rbind(attempt$notes, new_notes("psylm", retried))
   }
   attempt

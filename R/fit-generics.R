@@ -180,7 +180,8 @@ logLik.psylm_fit <- function(object, ...) {
 
 #' @rdname psylm_fit
 #' @export
-update.psylm_fit <- function(object, formula. = . ~ ., ..., data, weights) { # nolint
+update.psylm_fit <- function(object, formula. = . ~ ., ..., data, weights) {
+  # nolint
   check_no_dots(...)
   same_rows <- missing(data)
   data <- if (same_rows) object$data else data
@@ -206,7 +207,12 @@ anova.psylm_fit <- function(object, ...) {
   as_lme4(object)
   tests <- test_effects(object)
   columns <- if (object$family == "surprisal") {
-    c(NumDF = "df", DenDF = "df.residual", `F value` = "statistic", `Pr(>F)` = "p.value")
+    c(
+      NumDF = "df",
+      DenDF = "df.residual",
+      `F value` = "statistic",
+      `Pr(>F)` = "p.value"
+    )
   } else {
     c(Df = "df", Chisq = "statistic", `Pr(>Chisq)` = "p.value")
   }
@@ -218,7 +224,9 @@ compare_likelihoods <- function(fits) {
   lapply(fits, check_fit)
   responses <- lapply(fits, \(fit) list(fit$family, unname(fixed_frame(fit)[[1]])))
   if (length(unique(responses)) > 1) {
-    refuse("These fits are not of the same responses. Fit all of them to the same rows.")
+    refuse(
+      "These fits are not of the same responses. Fit all of them to the same rows."
+    )
   }
   likelihoods <- lapply(fits, maximum_likelihood)
   size <- vapply(likelihoods, attr, 0, "df")

@@ -30,9 +30,12 @@ fit_ratings <- function(data, formula, weights = NULL) {
     ))
   }
   if (points < 2) {
-    return(not_fitted(fit, glue(
-      "Every response is {response[1]}, so there is no variation to model."
-    )))
+    return(not_fitted(
+      fit,
+      glue(
+        "Every response is {response[1]}, so there is no variation to model."
+      )
+    ))
   }
   fit <- as_ordinal_data(fit)
   if (!has_random_effects(fit$aliased)) {
@@ -44,7 +47,10 @@ fit_ratings <- function(data, formula, weights = NULL) {
   if (!is.null(attempt$value) && !has_converged(attempt)) {
     reached <- unname(attempt$value$optRes$par)
     fixed <- seq_along(attempt$value$coefficients)
-    attempt <- call_clmm(fit, list(start = list(reached[fixed], reached[-fixed] + 0.05)))
+    attempt <- call_clmm(
+      fit,
+      list(start = list(reached[fixed], reached[-fixed] + 0.05))
+    )
   }
   with_model(fit, attempt, "clmm")
 }

@@ -12,11 +12,13 @@
 plot_fit <- function(fit, by = NULL) {
   local_utf8()
   check_fit(fit)
-  means <- suppressMessages(if (fit$family == "ratings") {
-    as_emmeans(fit, by, mode = "mean.class")
-  } else {
-    as_emmeans(fit, by)
-  })
+  means <- suppressMessages(
+    if (fit$family == "ratings") {
+      as_emmeans(fit, by, mode = "mean.class")
+    } else {
+      as_emmeans(fit, by)
+    }
+  )
   means <- suppressMessages(summary(means, type = "response"))
   factors <- predictor_aliases(fit, by)
   table <- stats::setNames(

@@ -54,7 +54,11 @@ fit_with_prior <- function(fit, frame, parsed, reason) {
   # The columns of a polynomial or a spline have their own scale.
   continuous <- apply(design, 2, \(x) length(unique(x)) > max(lengths(coding[[1]]), 2))
   spread <- ifelse(continuous, apply(design, 2, stats::sd), 1)
-  sds <- unname(ifelse(intercept, prior_sd[["intercept"]], prior_sd[["effect"]] / spread))
+  sds <- unname(ifelse(
+    intercept,
+    prior_sd[["intercept"]],
+    prior_sd[["effect"]] / spread
+  ))
   start <- intercept * stats::qlogis(fit$counts[[1]] / sum(fit$counts))
   priors <- list(
     fixef.prior = bquote(normal(sd = .(sds))),

@@ -181,7 +181,13 @@ glance.psylm_fit <- function(x, ...) {
 
 # blme calls a fit singular that is not, and the `singular` column says it anyway.
 reported_notes <- function(fit) {
-  grep("boundary (singular)", fit$notes$message, fixed = TRUE, invert = TRUE, value = TRUE)
+  grep(
+    "boundary (singular)",
+    fit$notes$message,
+    fixed = TRUE,
+    invert = TRUE,
+    value = TRUE
+  )
 }
 
 # A prior's penalty is no likelihood to compare.

@@ -129,7 +129,8 @@ fit_test <- function(fit, weights, null = 0) {
   list(
     estimate = estimate,
     std.error = sqrt(diag(covariance)),
-    f = sum(scaled * solve(stats::cov2cor(covariance), scaled, tol = 0)) / nrow(weights),
+    f = sum(scaled * solve(stats::cov2cor(covariance), scaled, tol = 0)) /
+      nrow(weights),
     df = nrow(weights),
     df.residual = switch(
       fit$method,

@@ -21,15 +21,16 @@ bounded_test <- function(model, l, parts, estimate, null, scale, unbiased) {
     sqrt(variance),
     sum((estimate - null)^2) / variance,
     df,
-    model$name,
+    test_name(model, parts),
     bounds = if (length(estimate) == 1) {
       function(alpha) {
         critical <- critical_t(alpha, df[2])
-        estimate - vapply(c(1, -1), \(side) reach(side, critical, spread, variance_at), 0)
+        estimate -
+          vapply(c(1, -1), \(side) reach(side, critical, spread, variance_at), 0)
       }
     }
   )
-  same <- total_variance(parts) + sum((estimate - null)^2) < 1e-12 * variance
+  same <- spread$separate + sum((estimate - null)^2) < 1e-12 * variance
   if (same) identical_test(test) else test
 }
 
@@ -55,16 +56,21 @@ bounded_variance <- function(model, a, parts, scale) {
   weights <- rowsum(squares, model$patterns)[, 1]
   in_cell <- rowSums(abs(rowsum(a, model$cells)))
   compared <- (in_cell > 1e-6 * max(in_cell) | max(in_cell) < 1e-9)[model$cells]
+  compared <- compared | is_mixed_variance(parts)
   rows <- rowsum(compared * 1, model$patterns)[, 1]
   # The variance is at least what one response that went the other way would give.
   one_step <- scale$step^2 * sum(squares^2) / sum(squares)
-  separate <- total_variance(parts)
+  separate <- attr(parts, "scatter") %||% total_variance(parts)
   parts <- pooled_parts(parts, one_step)
   pooled <- total_variance(parts)
   # The design effect. Where next to nothing varies, failures may come by the cluster.
-  together <- max(vapply(model$units, function(unit) {
-    sum(rowsum(a, combined_ids(unit, model$cells))^2) / sum(squares)
-  }, 0))
+  together <- max(vapply(
+    model$units,
+    function(unit) {
+      sum(rowsum(a, combined_ids(unit, model$cells))^2) / sum(squares)
+    },
+    0
+  ))
   observed <- rates * (1 - rates)
   inflation <- (separate + together * one_step) /
     (sum(weights * observed) + one_step / scale$step)
@@ -72,6 +78,7 @@ bounded_variance <- function(model, a, parts, scale) {
   assumed <- sum(weights) * stats::weighted.mean(observed, rows)
   list(
     parts = parts,
+    separate = separate,
     first = first,
     rates = rates,
     sums = rowsum(a, model$patterns),
@@ -96,7 +103,11 @@ pooled_parts <- function(parts, least) {
     pooled <- sum(df * traces / shares) / sum(df)
     parts[at] <- Map(
       function(part, share, trace) {
-        shape <- if (trace > 1e-9 * least) part$covariance / trace else part$working / share
+        shape <- if (trace > 1e-9 * least) {
+          part$covariance / trace
+        } else {
+          part$working / share
+        }
         replace(part, "covariance", list(shape * share * pooled))
       },
       parts[at],
@@ -135,7 +146,13 @@ odds_test <- function(model, l, scale, on_rates) {
   spread <- bounded_variance(model, a, parts, scale)
   gap <- drop(crossprod(a, model$y - expected[model$patterns]))
   variance <- spread$at(expected)
-  test <- new_test(gap, sqrt(variance), sum(gap^2) / variance, part_df(spread$parts), "")
+  test <- new_test(
+    gap,
+    sqrt(variance),
+    sum(gap^2) / variance,
+    part_df(spread$parts),
+    ""
+  )
   # What is left of the interaction in the rates is a second measure of the same gap.
   left <- drop(crossprod(model$weighted %*% l, model$y - expected[model$patterns]))
   f <- on_rates$f * sum(left^2) / max(sum(crossprod(l, model$beta)^2), 1e-300)

@@ -124,7 +124,11 @@ effect_claim <- function(judge, term) {
     holds <- is_significant(odds$p.value) && odds$agrees
     row$verdict <- if (holds) "reliable" else "depends on scale"
   }
-  kind <- if (interaction) "interaction" else c("factor", "slope")[1 + length(term$slopes)]
+  kind <- if (interaction) {
+    "interaction"
+  } else {
+    c("factor", "slope")[1 + length(term$slopes)]
+  }
   c(
     list(term = term$label, kind = kind, contrast = size$contrast),
     row,
@@ -156,7 +160,10 @@ effect_size <- function(judge, term, df) {
   test <- test_of(judge, rows[at, , drop = FALSE])
   levels <- if (length(pairs) == 1) ncol(weights)
   level <- family_level(test$df.residual, nrow(rows), levels)
-  size[] <- c(labels[at], as.list(c(test$estimate, test$bounds(level)) * judge$scale$shown))
+  size[] <- c(
+    labels[at],
+    as.list(c(test$estimate, test$bounds(level)) * judge$scale$shown)
+  )
   if (!is.null(judge$smallest)) {
     is_large <- \(i) !isTRUE(is_small(judge, test_of(judge, rows[i, , drop = FALSE])))
     size$small <- is.na(Position(is_large, c(at, seq_len(nrow(rows)))))
@@ -180,7 +187,11 @@ contrast_claims <- function(judge, name, within = NULL, weights = NULL, adjust =
   levels <- level_grid(space$grid, name)
   adjust <- adjust %||% if (is.null(weights)) "tukey" else "holm"
   ends <- if (is.null(weights)) utils::combn(as.character(levels[[1]]), 2)
-  weights <- if (is.null(ends)) fill_weights(weights, levels) else pairwise_weights(levels)
+  weights <- if (is.null(ends)) {
+    fill_weights(weights, levels)
+  } else {
+    pairwise_weights(levels)
+  }
   strata <- cell_labels(space$grid, within, "")
   stack_rows(lapply(levels(strata), function(stratum) {
     tests <- lapply(weights, function(w) {

@@ -83,7 +83,13 @@ rmse_interval <- function(errors, noise) {
       sizes <- sqrt(colMeans((t(noise) + size * direction)^2))
       stats::quantile(sizes, quantile, names = FALSE) - observed
     }
-    if (excess(0) >= 0) 0 else if (excess(1) <= 0) 1 else stats::uniroot(excess, 0:1)$root
+    if (excess(0) >= 0) {
+      0
+    } else if (excess(1) <= 0) {
+      1
+    } else {
+      stats::uniroot(excess, 0:1)$root
+    }
   }
   upper <- max(limit(alpha / 2), observed, stats::median(sqrt(rowMeans(noise^2))))
   c(min(limit(1 - alpha / 2), observed), upper)
@@ -98,6 +104,8 @@ resampled_noise <- function(values, cell, n_cells, unit) {
   n <- nrow(sums)
   draws <- stats::rmultinom(bootstrap_draws, n, rep(1, n))
   means <- crossprod(draws, sums) / crossprod(draws, counts)
-  widen <- if (n > 1) sqrt(n / (n - 1)) * critical_t(alpha, n - 1) / critical_t(alpha, Inf)
+  widen <- if (n > 1) {
+    sqrt(n / (n - 1)) * critical_t(alpha, n - 1) / critical_t(alpha, Inf)
+  }
   sweep(means, 2, colSums(sums) / colSums(counts)) * (widen %||% NA)
 }

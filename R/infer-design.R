@@ -6,7 +6,9 @@
 #' The test asks how the effect varies over the sampled clusters, or over the
 #' items if there are none. In a balanced design it is the t test or the
 #' repeated-measures F on cluster means, and with crossed clusters the quasi-F.
-#' It needs no optimiser and keeps its power at a ceiling. Sizes are in percentage
+#' Where few clusters are unequal or crossed, a linear mixed model gives the variance,
+#' unless the clusters scatter more than it allows. The test keeps its power at a
+#' ceiling. Sizes are in percentage
 #' points for choices, in scale points for ratings, and else in the response's unit.
 #'
 #' The mixed model has, for items and for each cluster, a random intercept and a
@@ -67,7 +69,13 @@ test_design <- function(
   if (!is.null(smallest) && !(is.numeric(smallest) && isTRUE(smallest > 0))) {
     refuse("`smallest` must be one number above 0.")
   }
-  family <- if (binary) "choice" else if (ordinal) "ratings" else "surprisal"
+  family <- if (binary) {
+    "choice"
+  } else if (ordinal) {
+    "ratings"
+  } else {
+    "surprisal"
+  }
   data <- as.data.frame(data)
   if (is.ordered(data[[response]])) {
     data[[response]] <- rating_values(levels(data[[response]]))[data[[response]]]
@@ -123,21 +131,31 @@ judge_design <- function(data, plan) {
     )),
     cells = if (isTRUE(plan$cells)) cell_claims(judge, data, plan),
     contrasts = each_pair(\(within, name) claims(name, unname(model$aliases[within]))),
-    planned = stack_rows(Map(\(name, w) claims(name, weights = w), names(planned), planned))
+    planned = stack_rows(Map(
+      \(name, w) claims(name, weights = w),
+      names(planned),
+      planned
+    ))
   )
   tests[-1] <- lapply(tests[-1], without_variation, model$rows[[plan$response]], plan)
-  c(tests, basis = list(judge$basis), if (!is.null(fit)) {
-    list(
-      fit = fit,
-      fit_effects = test_effects(fit),
-      fit_contrasts = each_pair(\(within, name) contrast_conditions(fit, name, within)),
-      fit_planned = stack_rows(Map(
-        \(name, weights) contrast_conditions(fit, name, weights = weights),
-        names(planned),
-        planned
-      ))
-    )
-  })
+  c(
+    tests,
+    basis = list(judge$basis),
+    if (!is.null(fit)) {
+      list(
+        fit = fit,
+        fit_effects = test_effects(fit),
+        fit_contrasts = each_pair(\(within, name) {
+          contrast_conditions(fit, name, within)
+        }),
+        fit_planned = stack_rows(Map(
+          \(name, weights) contrast_conditions(fit, name, weights = weights),
+          names(planned),
+          planned
+        ))
+      )
+    }
+  )
 }
 
 # The rows, the formula and the groupings that the design leads to.
@@ -154,18 +172,22 @@ design_model <- function(data, plan) {
   }
   single <- setdiff(predictors, varied_columns(rows, predictors))
   factors <- setdiff(intersect(plan$factors, predictors), single)
+  nuisance <- Filter(\(name) !is.numeric(rows[[name]]), plan$covariates)
   inert <- inert_factors(
     rows,
     plan$response,
     factors,
-    unlist(plan$groupings),
+    c(unlist(plan$groupings), nuisance),
     plan$scale$tolerance
   )
   changes_nothing <- length(inert) && setequal(inert, factors)
   # Choices that agree may do so by chance, so their claims keep their intervals.
   inert <- inert[!plan$scale$bounded]
   if (length(inert)) {
-    distinct <- group_ids(rows, c(unlist(plan$groupings), setdiff(plan$factors, inert)))
+    distinct <- group_ids(
+      rows,
+      c(unlist(plan$groupings), nuisance, setdiff(plan$factors, inert))
+    )
     rows <- rows[!duplicated(distinct), , drop = FALSE]
   }
   factors <- setdiff(factors, inert)
@@ -206,7 +228,9 @@ design_fit <- function(model, plan) {
     fit <- new_fit(rows, fixed_formula(model$formula), NULL, family)
     not_fitted(replace(fit, "formula", list(model$formula)), ...)
   }
-  if (model$changes_nothing && vctrs::vec_unique_count(model$rows[[plan$response]]) > 1) {
+  if (
+    model$changes_nothing && vctrs::vec_unique_count(model$rows[[plan$response]]) > 1
+  ) {
     return(unfitted("The response is identical across conditions."))
   }
   size <- ncol(term_space(model$prepared)$design) +
@@ -230,7 +254,11 @@ design_fit <- function(model, plan) {
 new_judge <- function(model, plan, fit) {
   space <- term_space(model$prepared)
   ids <- grouping_ids(model$rows, model$groupings)
-  tester <- if (model$decides) fit_tester(fit) else robust_tester(space, ids, plan$scale)
+  tester <- if (model$decides) {
+    fit_tester(fit)
+  } else {
+    robust_tester(space, ids, plan$scale, linear_model(model, space, ids, fit))
+  }
   units <- names(sampling_units(ids))
   list(
     space = space,
@@ -242,9 +270,25 @@ new_judge <- function(model, plan, fit) {
       by_fit = model$decides,
       units = and_list(units),
       crossed = length(units) > 1,
-      weighted = tester$weighted
+      weighted = tester$weighted && !is_balanced(space, ids)
     )
   )
+}
+
+# The design's model as a linear one, where the test needs it: in an unbalanced design,
+# or with crossed clusters.
+linear_model <- function(model, space, ids, fit) {
+  groups <- lapply(formula_groupings(model$formula), group_ids, data = model$rows)
+  if (length(sampling_units(ids)) == 1 && is_balanced(space, groups)) {
+    return(NULL)
+  }
+  if (!identical(fit$family, "surprisal")) {
+    rows <- model$rows
+    response <- all.vars(model$formula[[2]])
+    rows[[response]] <- as.numeric(rows[[response]])
+    fit <- tryCatch(fit_surprisal(rows, model$formula), psylm_input_error = \(e) NULL)
+  }
+  if (identical(fit$method, "lmer")) fit
 }
 
 # Where every choice or rating is the same, an effect may lie beyond the ceiling.

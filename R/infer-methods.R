@@ -23,9 +23,16 @@ describe_fits <- function(fits, what) {
       )
     },
     unlist(lapply(split_rows(fitted, c("method", "nAGQ")), function(same) {
-      glue("It was fitted {method_phrase(same)}{share(nrow(same))}.")
+      opening <- if (nrow(same) < nrow(fits)) {
+        glue("{trimws(share(nrow(same)))}, it")
+      } else {
+        "it"
+      }
+      glue("{capitalised(opening)} was fitted {method_phrase(same)}.")
     })),
-    if (withheld) glue("The fit was withheld{share(withheld)}, as it did not converge."),
+    if (withheld) {
+      glue("The fit was withheld{share(withheld)}, as it did not converge.")
+    },
     if (nrow(fits) > nrow(fitted) + withheld) {
       glue(
         "No model of {what} was fitted{share(nrow(fits) - nrow(fitted) - withheld)},
@@ -96,18 +103,29 @@ describe_basis <- function(basis, claims) {
         effect varies over the levels of {paste(spoken(over), collapse = ', or of ')},
         with a cluster-robust variance (Bell & McCaffrey, 2002){
         if (any(claims[['df.residual']] > 0 & claims$df > 1, na.rm = TRUE))
-        ' and Huynh\u2013Feldt degrees of freedom'}. The regression models are given
-        beside it, and no such verdict rests on them."
+        ' and Huynh\u2013Feldt degrees of freedom'}."
       )
     },
-    if (any(robust$crossed)) "Crossed groupings add their variances, as in a quasi-F.",
+    if (any(robust$crossed) && any(grepl(" and ", over, fixed = TRUE))) {
+      "Crossed groupings add their variances, as in a quasi-F."
+    },
+    if ("linear mixed model" %in% tests) {
+      glue(
+        "Where few clusters were unequal or crossed, the variance and Satterthwaite's
+        degrees of freedom come from a linear mixed model with the design's random
+        effects, unless the clusters scattered more than it allows."
+      )
+    },
+    if (nrow(robust) && any(robust$family != "surprisal")) {
+      "The regression models in log odds are given beside these tests, and decide nothing."
+    },
     if (any(robust$weighted)) {
       glue(
         "Where the design was unbalanced, rows were weighted by a linear mixed model's
         covariance, so a size can differ a little from that between the plain means."
       )
     },
-    if (length(over) && any(robust$family != "surprisal")) {
+    if (any(grepl("^over |^linear", tests)) && any(robust$family != "surprisal")) {
       kinds <- c(choice = "rates", ratings = "ratings")
       glue(
         "For {and_list(kinds[names(kinds) %in% robust$family])}, the variance is the

@@ -2,8 +2,14 @@
 
 # "0.25 bits, 95% CI [0.13, 0.37]"
 size_text <- function(estimate, low, high, scale, interval = "95% CI") {
-  digits <- if (startsWith(scale, "percent")) 1 else decimals_for(c(low, high, estimate))
-  shown <- function(x) if (scale == "percent") percent(x / 100, 1) else number(x, digits)
+  digits <- if (startsWith(scale, "percent")) {
+    1
+  } else {
+    decimals_for(c(low, high, estimate))
+  }
+  shown <- function(x) {
+    if (scale == "percent") percent(x / 100, 1) else number(x, digits)
+  }
   paste0(
     shown(estimate),
     if (!scale %in% c("percent", "response")) paste0(" ", scale),
@@ -79,13 +85,26 @@ effect_details <- function(claim) {
   }
 }
 
+# What follows from a factor's own sentence is not said again of its interactions.
+without_implied <- function(effects) {
+  implied <- effects$verdict == "identical" &
+    effects$test == "none" |
+    grepl("^only one level|^every response", effects$note)
+  effects[effects$kind != "interaction" | !implied, ]
+}
+
+# Whether a claim's test is the regression model's own.
+is_own_test <- function(claim) {
+  linear <- !claim$scale %in% c("percentage points", "scale points")
+  linear && claim$test %in% c("the formula's model", "linear mixed model")
+}
+
 # `fitted` holds the mixed model's own tests of the terms, to give beside the claims.
 describe_effects <- function(effects, on, smallest, stats = FALSE, fitted = NULL) {
   if (NROW(effects) > 1 && all(effects$verdict == "identical")) {
     return(glue("{capitalised(on)} was identical across conditions."))
   }
-  # What follows from a factor's own sentence is not said again of its interactions.
-  effects <- effects[effects$kind != "interaction" | effects$test != "none" | !is.na(effects$estimate) | grepl("cell|too few", effects$note), ]
+  effects <- without_implied(effects)
   unlist(lapply(split_rows(effects, "term"), function(claim) {
     if (claim$verdict == "identical" && claim$kind == "factor") {
       return(glue(
@@ -95,7 +114,7 @@ describe_effects <- function(effects, on, smallest, stats = FALSE, fitted = NULL
     subject <- effect_subject(claim, on)
     test <- if (stats && claim$verdict != "identical") claim_test(claim)
     beside <- fitted[fitted$term == claim$term & !is.na(fitted$p.value), ]
-    if (length(test) && NROW(beside) && claim$test != "the formula's model") {
+    if (length(test) && NROW(beside) && !is_own_test(claim)) {
       test <- glue("{test} (in the regression model, {claim_test(beside)})")
     }
     phrase <- paste(c(verdict_phrase(claim, smallest), test), collapse = ", ")
@@ -105,7 +124,8 @@ describe_effects <- function(effects, on, smallest, stats = FALSE, fitted = NULL
 
 signed_phrase <- function(claim, smallest) {
   side <- if (isTRUE(claim$estimate > 0)) "positive" else "negative"
-  verdict_phrase(claim, smallest, paste("was reliably", side))
+  phrase <- verdict_phrase(claim, smallest, paste("was reliably", side))
+  if (claim$verdict == "no evidence") "did not differ reliably from zero" else phrase
 }
 
 # A sentence on one difference from zero.
@@ -135,7 +155,9 @@ describe_pairs <- function(contrasts) {
     found <- pairs[pairs$verdict == "reliable", ]
     listed <- if (nrow(found) %in% seq_len(max_listed_pairs)) {
       each <- vapply(split_rows(found, "contrast"), FUN.VALUE = "", function(claim) {
-        glue("{contrast_words(claim$contrast)}, {claim_size(claim)}, {claim_test(claim)}")
+        glue(
+          "{contrast_words(claim$contrast)}, {claim_size(claim)}, {claim_test(claim)}"
+        )
       })
       paste0(": ", paste(each, collapse = "; "))
     }
@@ -152,7 +174,9 @@ describe_tests <- function(tables, on, smallest, stats = FALSE) {
   effects <- tables$effects
   tested <- !all(effects$verdict %in% c("identical", "not tested"))
   c(
-    if (NROW(effects)) describe_effects(effects, on, smallest, stats, tables$fit_effects),
+    if (NROW(effects)) {
+      describe_effects(effects, on, smallest, stats, tables$fit_effects)
+    },
     if (stats && tested) describe_pairs(tables$contrasts),
     if (tested) describe_planned(tables$planned, on, smallest, stats)
   )
@@ -199,7 +223,11 @@ describe_over_parts <- function(claims, subject, keys, phrase, details = claim_s
     } else {
       if (length(keys) > 1) paste(same$.part, collapse = "; ") else and_list(same$.part)
     }
-    parts <- regmatches(same$.phrase[1], regexpr(", ", same$.phrase[1]), invert = TRUE)[[1]]
+    parts <- regmatches(
+      same$.phrase[1],
+      regexpr(", ", same$.phrase[1]),
+      invert = TRUE
+    )[[1]]
     paste(c(paste(parts[1], "in", where), parts[-1]), collapse = ", ")
   })
   paste0(capitalised(subject), " ", paste(clauses, collapse = "; it "), ".")
@@ -212,14 +240,19 @@ describe_part_tests <- function(tables, on, smallest, keys) {
     return(describe_tests(tables, on, smallest))
   }
   c(
-    unlist(lapply(split_rows(tables$effects, "term"), function(claims) {
-      subject <- effect_subject(claims[1, ], on)
-      phrase <- \(claim) verdict_phrase(claim, smallest)
-      describe_over_parts(claims, subject, keys, phrase, effect_details)
-    })),
+    unlist(lapply(
+      split_rows(without_implied(tables$effects), "term"),
+      function(claims) {
+        subject <- effect_subject(claims[1, ], on)
+        phrase <- \(claim) verdict_phrase(claim, smallest)
+        describe_over_parts(claims, subject, keys, phrase, effect_details)
+      }
+    )),
     unlist(lapply(split_rows(tables$planned, "contrast"), function(claims) {
       subject <- glue("the planned contrast {in_quotes(claims$contrast[1])} in {on}")
-      describe_over_parts(claims, subject, keys, \(claim) signed_phrase(claim, smallest))
+      describe_over_parts(claims, subject, keys, \(claim) {
+        signed_phrase(claim, smallest)
+      })
     }))
   )
 }
@@ -237,12 +270,17 @@ describe_fit <- function(fit) {
   }
   effects <- test_effects(fit)
   coefficients <- tidy(fit)
-  slopes <- coefficients[coefficients$term %in% c(effects$term, if (!nrow(effects)) "(Intercept)"), ]
-  terms <- lapply(split_rows(effects[!is.na(effects$p.value), ], "term"), function(row) {
-    row$kind <- if (grepl(":", row$term, fixed = TRUE)) "interaction" else "factor"
-    subject <- capitalised(effect_subject(row, formula_text(fit$formula[[2]])))
-    glue("{subject} was {significance(row)}, {claim_test(row)}.")
-  })
+  slopes <- coefficients[
+    coefficients$term %in% c(effects$term, if (!nrow(effects)) "(Intercept)"),
+  ]
+  terms <- lapply(
+    split_rows(effects[!is.na(effects$p.value), ], "term"),
+    function(row) {
+      row$kind <- if (grepl(":", row$term, fixed = TRUE)) "interaction" else "factor"
+      subject <- capitalised(effect_subject(row, formula_text(fit$formula[[2]])))
+      glue("{subject} was {significance(row)}, {claim_test(row)}.")
+    }
+  )
   pairs <- lapply(unalias(predictor_aliases(fit), fit$aliases), function(name) {
     pairs <- contrast_conditions(fit, name)
     pairs <- pairs[!is.na(pairs$p.value), ]

@@ -73,14 +73,17 @@ mean_table <- function(data, by, clusters, response, scale) {
 
 # The plain mean of the rows, with its test over the clusters.
 mean_test <- function(rows, response, clusters, scale, null = NA) {
-  rows <- vctrs::vec_slice(rows[unique(c(response, clusters))], !is.na(rows[[response]]))
+  rows <- vctrs::vec_slice(
+    rows[unique(c(response, clusters))],
+    !is.na(rows[[response]])
+  )
   n <- nrow(rows)
   if (!n) {
     return(list(n = n, mean = NA_real_, interval = c(NA_real_, NA), p.value = NA_real_))
   }
   space <- list(frame = rows[response], design = matrix(1, n), kept = 1)
   ids <- grouping_ids(rows, as.list(clusters))
-  tester <- robust_tester(space, ids, scale, weigh = FALSE)
+  tester <- robust_tester(space, ids, scale)
   test <- tester$test(matrix(1), if (is.na(null)) 0 else null)
   test$interval <- scale$low + scale$span * as.numeric(test$bounds(alpha))
   c(test, list(n = n, mean = mean(rows[[response]])))
@@ -118,11 +121,12 @@ test_cluster_means <- function(data, response, factors, cluster) {
     scale = response_scale("surprisal", means[[response]])
   )
   ids <- grouping_ids(means, list(cluster))
-  judge$tester <- robust_tester(judge$space, ids, judge$scale, FALSE, unbiased = FALSE)
+  judge$tester <- robust_tester(judge$space, ids, judge$scale, unbiased = FALSE)
   pairs <- lapply(factors, function(name) {
     with_keys(contrast_claims(judge, prepared$aliases[[name]]), list(factor = name))
   })
   tests <- list(effects = effect_claims(judge), contrasts = stack_rows(pairs))
+  # fmt: skip
   shown <- c(
     "factor", "term", "contrast", "within", "estimate", "statistic", "df",
     "df.residual", "p.value", "adjust"

@@ -19,28 +19,34 @@ design_formula <- function(
   slopes <- Filter(\(name) is.numeric(data[[name]]), covariates)
   nuisance <- setdiff(covariates, slopes)
   candidates <- function(deepest) {
-    unlist(recursive = FALSE, lapply(groupings, function(grouping) {
-      within <- varying_within(data, grouping, factors)
-      effects <- c(
-        Filter(\(x) length(x) <= deepest || identical(x, within), subsets(within)),
-        as.list(varying_within(data, grouping, nuisance))
-      )
-      lapply(effects, \(effect) c(grouping, effect))
-    }))
+    unlist(
+      recursive = FALSE,
+      lapply(groupings, function(grouping) {
+        within <- varying_within(data, grouping, factors)
+        effects <- c(
+          Filter(\(x) length(x) <= deepest || identical(x, within), subsets(within)),
+          as.list(varying_within(data, grouping, nuisance))
+        )
+        lapply(effects, \(effect) c(grouping, effect))
+      })
+    )
   }
   for (deepest in seq(max(length(factors), 1), 1)) {
     intercepts <- estimable_groupings(data, candidates(deepest), c(fixed, nuisance))
-    if (length(intercepts) <= max_random_terms[[family]]) break
+    if (length(intercepts) <= min(max_random_terms[[family]], nrow(data) / 10)) break
   }
   if (family == "ratings") {
     intercepts <- Filter(\(columns) n_groups(data, columns) > 2, intercepts)
   }
-  build_formula(response, c(
-    joined(fixed, "*"),
-    as.list(covariates),
-    lapply(intercepts, random_intercept),
-    random_slopes(data, intersect(groupings, intercepts), slopes)
-  ))
+  build_formula(
+    response,
+    c(
+      joined(fixed, "*"),
+      as.list(covariates),
+      lapply(intercepts, random_intercept),
+      random_slopes(data, intersect(groupings, intercepts), slopes)
+    )
+  )
 }
 
 varying_within <- function(data, grouping, columns) {

@@ -14,7 +14,11 @@ study_plan <- function(design, rows, response, ...) {
   choice <- response == "outcome"
   plan <- list(
     response = response,
-    scale = if (choice) response_scale("choice") else score_scale(design, rows[[response]]),
+    scale = if (choice) {
+      response_scale("choice")
+    } else {
+      score_scale(design, rows[[response]])
+    },
     factors = design$factors,
     groupings = as.list(grouping_columns(design)),
     covariates = analysis$covariates,
@@ -43,7 +47,9 @@ outcome_rates <- function(trials, design, by, chance = NULL) {
     }
     chance <- chance %||% chance_of(design, rows)
     rows <- with_distinct_items(rows, design)
-    summarise <- \(x) summarise_rates(x, clusters = grouping_columns(design), chance = chance)
+    summarise <- \(x) {
+      summarise_rates(x, clusters = grouping_columns(design), chance = chance)
+    }
     rates <- summarise(rows)
     rates$ties <- sum(rows$tie, na.rm = TRUE)
     if (!is_choice(design) && !is.null(rows[["credit"]]) && !is.na(chance)) {
@@ -65,7 +71,12 @@ outcome_rates <- function(trials, design, by, chance = NULL) {
 test_tables <- function(parts, prefix, of, folded = FALSE) {
   table <- function(name, caption, hide = NULL, fold = TRUE) {
     hide <- c(hide, "kind", "first", "second")
-    parts$table(paste0(prefix, name), paste0(capitalised(of), ": ", caption), hide = hide, folded = fold)
+    parts$table(
+      paste0(prefix, name),
+      paste0(capitalised(of), ": ", caption),
+      hide = hide,
+      folded = fold
+    )
   }
   list(
     table("effects", "tests of the factors", "std.error", FALSE),
@@ -73,11 +84,20 @@ test_tables <- function(parts, prefix, of, folded = FALSE) {
     table("planned", "planned contrasts", fold = folded),
     table("contrasts", "pairs of levels", fold = folded),
     table("fit_effects", "the regression model's tests", "note", folded),
-    table("fit_contrasts", "the regression model's pairs, from emmeans", "note", folded),
+    table(
+      "fit_contrasts",
+      "the regression model's pairs, from emmeans",
+      "note",
+      folded
+    ),
     table("fit_planned", "the regression model's planned contrasts", "note"),
     table("coefficients", "coefficients", "note"),
     table("random_effects", "random effects"),
-    table("fits", "how each model was fitted", c("rate", "logLik", "AIC", "BIC", "call")),
+    table(
+      "fits",
+      "how each model was fitted",
+      c("rate", "logLik", "AIC", "BIC", "call")
+    ),
     parts$figure(
       paste0(prefix, "residuals"),
       glue("Residuals of the model of {of}. They should lie along the dashed lines.")

@@ -36,9 +36,14 @@ new_test <- function(estimate, std_error, f, df, test, note = "", bounds = NULL)
     p.value = stats::pf(f, df[1], df[2], lower.tail = FALSE),
     test = test,
     note = note,
-    bounds = bounds %||% \(alpha) {
-      if (single) estimate + c(-1, 1) * critical_t(alpha, df[2]) * std_error else c(NA, NA)
-    }
+    bounds = bounds %||%
+      \(alpha) {
+        if (single) {
+          estimate + c(-1, 1) * critical_t(alpha, df[2]) * std_error
+        } else {
+          c(NA, NA)
+        }
+      }
   )
 }
 
@@ -68,10 +73,9 @@ fit_tester <- function(fit) {
 
 # This one asks the clusters. Given its test `on_rates`, it tests the same hypothesis
 # in log odds.
-robust_tester <- function(space, ids, scale, weigh = TRUE, unbiased = TRUE) {
+robust_tester <- function(space, ids, scale, mixed = NULL, unbiased = TRUE) {
   y <- (as.numeric(space$frame[[1]]) - scale$low) / scale$span
-  model <- robust_model(space, y, ids, weigh)
-  model$name <- paste("over", and_list(names(model$units)))
+  model <- robust_model(space, y, ids, mixed)
   in_basis <- function(weights) weights[, model$kept, drop = FALSE] %*% model$to_basis
   test <- function(weights, null = 0, on_rates = NULL) {
     l <- t(in_basis(weights))
@@ -87,8 +91,10 @@ robust_tester <- function(space, ids, scale, weigh = TRUE, unbiased = TRUE) {
     }
     parts <- variance_parts(model, l, y - model$fitted)
     if (is.character(parts)) {
-      no_test(parts, estimate)
-    } else if (scale$bounded) {
+      return(no_test(parts, estimate))
+    }
+    parts <- with_mixed_variance(parts, model, l, weights, scale$span)
+    if (scale$bounded) {
       bounded_test(model, l, parts, estimate, null, scale, unbiased)
     } else {
       continuous_test(model, l, parts, estimate, null, scale, unbiased)
@@ -101,13 +107,27 @@ robust_tester <- function(space, ids, scale, weigh = TRUE, unbiased = TRUE) {
   )
 }
 
+test_name <- function(model, parts) {
+  if (is_mixed_variance(parts)) {
+    "linear mixed model"
+  } else {
+    paste("over", and_list(names(model$units)))
+  }
+}
+
 continuous_test <- function(model, l, parts, estimate, null, scale, unbiased) {
   variance <- total_variance(parts)
   # What one response that is off by the tolerance would do to the estimate.
   noise <- sum((model$weighted %*% l)^2) * scale$tolerance^2
   if (variance > noise) {
     f <- sum((estimate - null)^2) / variance
-    return(new_test(estimate, sqrt(variance), f, part_df(parts, unbiased), model$name))
+    return(new_test(
+      estimate,
+      sqrt(variance),
+      f,
+      part_df(parts, unbiased),
+      test_name(model, parts)
+    ))
   }
   unit <- which.min(vapply(model$units, max, 0))
   clusters <- max(model$units[[unit]])

@@ -7,19 +7,23 @@
 # correction of Bell and McCaffrey (2002).
 
 min_clusters <- 3
+enough_df <- 20
 
-# `ids` are from grouping_ids(). Without `weigh`, all rows count alike.
-robust_model <- function(space, y, ids, weigh = TRUE) {
+# `ids` are from grouping_ids(). With `mixed`, a linear mixed model of the same rows,
+# they are weighted by its covariance. That makes the estimates efficient where items
+# lack cells or clusters differ in size; a poor covariance costs power, not validity.
+robust_model <- function(space, y, ids, mixed = NULL) {
   parts <- qr(space$design[, space$kept, drop = FALSE])
   basis <- qr.Q(parts)
   cells <- group_ids(space$frame, names(space$grid))
-  weighted <- if (weigh) working_weights(basis, y, ids, cells)
+  weighted <- if (!is.null(mixed)) over_covariance(basis, mixed$model)
   # In these coordinates the working covariance of the coefficients is the identity.
   whiten <- solve(chol(crossprod(basis, weighted %||% basis)))
   model <- list(
     x = basis %*% whiten,
     weighted = (weighted %||% basis) %*% whiten,
     is_weighted = !is.null(weighted),
+    mixed = mixed,
     to_basis = solve(qr.R(parts), whiten, tol = 0)[order(parts$pivot), , drop = FALSE],
     basis = basis,
     kept = space$kept,
@@ -36,33 +40,43 @@ robust_model <- function(space, y, ids, weigh = TRUE) {
   model
 }
 
-# The design times the inverse of a mixed model's covariance, which makes the
-# estimates efficient where items lack cells or clusters differ in size. It is NULL
-# where that changes nothing. A poor covariance costs power, but not validity.
-working_weights <- function(basis, y, ids, cells) {
-  n <- length(y)
-  groups <- unique(c(ids, lapply(ids, combined_ids, cells)))
-  groups <- Filter(\(g) max(g) < n && !is_nested(cells, g), groups)
-  probe <- basis %*% sqrt(seq_len(ncol(basis)) + 1)
-  off_design <- function(v) max(abs(v - basis %*% crossprod(basis, v)))
-  balanced <- vapply(groups, \(g) off_design(rowsum(probe, g)[g]) < 1e-9, NA)
-  if (all(balanced) || off_design(y) <= 1e-9 * max(abs(y))) {
-    return(NULL)
-  }
-  names(groups) <- paste0("g", seq_along(groups))
-  rows <- list2DF(c(list(y = y / stats::sd(y)), lapply(groups, factor)))
-  rows$x <- basis * sqrt(n)
-  formula <- build_formula("y", c(0, quote(x), lapply(names(groups), random_intercept)))
-  control <- lme4::lmerControl(calc.derivs = FALSE)
-  fit <- with_notes(lme4::lmer(formula, rows, control = control))$value
-  if (is.null(fit)) {
-    return(NULL)
-  }
-  scales <- pmin(Matrix::diag(lme4::getME(fit, "Lambdat")), 100)
-  random <- lme4::getME(fit, "Zt") * scales
+# `x` times the inverse of a mixed model's covariance, in units of its residual's.
+over_covariance <- function(x, model) {
+  random <- lme4::getME(model, "Lambdat") %*% lme4::getME(model, "Zt")
   inner <- Matrix::Cholesky(Matrix::tcrossprod(random), Imult = 1)
-  basis - as.matrix(Matrix::crossprod(random, Matrix::solve(inner, random %*% basis)))
+  x - as.matrix(Matrix::crossprod(random, Matrix::solve(inner, random %*% x)))
 }
+
+# Whether no random intercept of these groups would change any estimate.
+is_balanced <- function(space, groups) {
+  parts <- qr(space$design)
+  probe <- qr.Q(parts)[, seq_len(parts$rank), drop = FALSE] %*%
+    sqrt(seq_len(parts$rank) + 1)
+  all(vapply(groups, \(g) max(abs(qr.resid(parts, rowsum(probe, g)[g]))) < 1e-9, NA))
+}
+
+# With few clusters that are unequal or crossed, their scatter is a noisy measure, and
+# the mixed model's variance gives more power. So that one is used, unless the clusters
+# scatter more than it can explain. `weights` are the contrasts `l` on its coefficients.
+with_mixed_variance <- function(parts, model, l, weights, span) {
+  df <- part_df(parts)
+  if (is.null(model$mixed) || df[2] / df[1] >= enough_df) {
+    return(parts)
+  }
+  covariance <- crossprod(l) * (stats::sigma(model$mixed$model) / span)^2
+  excess <- total_variance(parts) / trace_of(covariance)
+  mixed_df <- fit_test(model$mixed, weights)$df.residual
+  if (excess > stats::qchisq(0.9, df[2]) / df[2] || !isTRUE(mixed_df >= 1)) {
+    return(parts)
+  }
+  structure(
+    list(list(covariance = covariance, working = crossprod(l))),
+    mixed_df = c(ncol(l), mixed_df),
+    scatter = total_variance(parts)
+  )
+}
+
+is_mixed_variance <- function(parts) !is.null(attr(parts, "mixed_df"))
 
 # Clusters that share no cell, even through others, are separate samples with their
 # own variances, as in Welch's test. This gives each cluster's block.
@@ -77,7 +91,9 @@ linked_blocks <- function(unit, cells) {
   block <- cells
   repeat {
     linked <- least(least(block, unit), cells)
-    if (identical(linked, block)) break
+    if (identical(linked, block)) {
+      break
+    }
     block <- linked
   }
   block[match(seq_len(max(unit)), unit)]
@@ -127,11 +143,16 @@ unit_stratum <- function(model, rows, geometry, name) {
   unit <- model$units[[name]][rows$used]
   levels <- sort(unique(unit))
   share <- rowsum(rowSums(geometry$a * geometry$direction), unit)[, 1]
-  leverage <- Reduce(`+`, lapply(seq_len(ncol(rows$a)), function(j) {
-    rowSums(rowsum(geometry$a[, j] * geometry$x, unit)^2)
-  }))
+  leverage <- Reduce(
+    `+`,
+    lapply(seq_len(ncol(rows$a)), function(j) {
+      rowSums(rowsum(geometry$a[, j] * geometry$x, unit)^2)
+    })
+  )
   counts <- share > 1e-9 * sum(share)
-  if (sum(counts) < min_clusters || any(leverage[counts] > (1 - 1e-6) * share[counts])) {
+  if (
+    sum(counts) < min_clusters || any(leverage[counts] > (1 - 1e-6) * share[counts])
+  ) {
     return(glue("too few levels of {name} have the cells in question"))
   }
   scale <- ifelse(counts, sqrt(share / pmax(share - leverage, 1e-300)), 1)
@@ -190,7 +211,9 @@ crossed_parts <- function(model, rows, strata) {
   repeat {
     expected <- moments$expected[kept, kept, drop = FALSE]
     variances <- solve(expected, squares[kept], tol = 0) * moments$target[kept]
-    if (all(variances[-1] >= 0)) break
+    if (all(variances[-1] >= 0)) {
+      break
+    }
     kept <- kept[-(1 + which.min(variances[-1]))]
   }
   factors <- solve(t(expected), moments$target[kept], tol = 0)
@@ -213,26 +236,33 @@ contrast_moments <- function(rows, strata) {
   expected <- matrix(0, n, n)
   target <- numeric(n)
   pairs <- expand.grid(k = seq_len(n), m = seq_len(n))
-  shared <- Map(\(k, m) combined_ids(strata[[k]]$ids, strata[[m]]$ids), pairs$k, pairs$m)
+  shared <- Map(
+    \(k, m) combined_ids(strata[[k]]$ids, strata[[m]]$ids),
+    pairs$k,
+    pairs$m
+  )
   for (j in seq_len(ncol(rows$a))) {
     both <- rows$a[, j] * rows$direction[, j]
     left <- lapply(strata, \(s) rowsum(rows$a[, j] * rows$x, s$ids) * s$scale)
     right <- lapply(strata, \(s) rowsum(rows$direction[, j] * rows$weighted, s$ids))
     target <- target + vapply(strata, \(s) sum(rowsum(both, s$ids)^2), 0)
-    expected <- expected + mapply(
-      function(k, m, ids) {
-        first <- !duplicated(ids)
-        g <- strata[[k]]$ids[first]
-        h <- strata[[m]]$ids[first]
-        direct <- rowsum(both, ids)[, 1] * strata[[k]]$scale[g]
-        fitted <- rowSums(left[[k]][g, , drop = FALSE] * right[[m]][h, , drop = FALSE])
-        sum(direct^2 - 2 * direct * fitted) +
-          sum(crossprod(left[[k]]) * crossprod(right[[m]]))
-      },
-      pairs$k,
-      pairs$m,
-      shared
-    )
+    expected <- expected +
+      mapply(
+        function(k, m, ids) {
+          first <- !duplicated(ids)
+          g <- strata[[k]]$ids[first]
+          h <- strata[[m]]$ids[first]
+          direct <- rowsum(both, ids)[, 1] * strata[[k]]$scale[g]
+          fitted <- rowSums(
+            left[[k]][g, , drop = FALSE] * right[[m]][h, , drop = FALSE]
+          )
+          sum(direct^2 - 2 * direct * fitted) +
+            sum(crossprod(left[[k]]) * crossprod(right[[m]]))
+        },
+        pairs$k,
+        pairs$m,
+        shared
+      )
   }
   list(expected = expected, target = target)
 }
@@ -246,6 +276,9 @@ total_variance <- function(parts) {
 # Box's degrees of freedom for the parts' sum. For one sample they are Huynh and
 # Feldt's, or without `unbiased` Greenhouse and Geisser's; for one contrast, Welch's.
 part_df <- function(parts, unbiased = TRUE) {
+  if (is_mixed_variance(parts)) {
+    return(attr(parts, "mixed_df"))
+  }
   total <- Reduce(`+`, lapply(parts, `[[`, "covariance"))
   df <- vapply(parts, `[[`, 0, "df")
   traces <- vapply(parts, \(part) trace_of(part$covariance), 0)

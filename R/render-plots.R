@@ -4,7 +4,9 @@ plot_table <- function(run, name, tabulate) {
   table <- with_plot_columns(table_of(run, name, tabulate), run$design)
   table$.x <- table$.cell
   # The interval belongs to the rate that counts repeated texts once.
-  if (!is.null(table[["distinct_rate"]])) table$rate <- table$distinct_rate
+  if (!is.null(table[["distinct_rate"]])) {
+    table$rate <- table$distinct_rate
+  }
   table
 }
 
@@ -80,7 +82,9 @@ max_plotted_residuals <- 2000
 residual_plot <- function(fits) {
   standard <- function(x) (x - mean(x)) / max(stats::sd(x), 1e-12)
   rows <- stack_rows(Map(
-    \(fit, name) data.frame(name, x = standard(fit$fitted), y = standard(fit$residuals)),
+    \(fit, name) {
+      data.frame(name, x = standard(fit$fitted), y = standard(fit$residuals))
+    },
     fits,
     names(fits)
   ))

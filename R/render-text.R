@@ -18,10 +18,18 @@ percent <- function(x, digits = 0) {
   or_dash(paste0(text, "%"), x)
 }
 
-p_text <- function(p) or_dash(ifelse(p < 0.001, "< .001", proportion(p, 3)), p)
+# Rounding must not carry a p value across the line that decides a verdict.
+p_text <- function(p) {
+  text <- proportion(p, 3)
+  close <- which(p < alpha & text == ".050")
+  text[close] <- "< .05"
+  text[which(p < 0.001)] <- "< .001"
+  replace(text, which(text == "1.000"), "> .999")
+}
 
 p_claim <- function(p) {
-  paste("p", ifelse(!is.na(p) & p < 0.001, "< .001", paste("=", p_text(p))))
+  text <- p_text(p)
+  paste("p", ifelse(grepl("^[<>]", text), text, paste("=", text)))
 }
 
 df_text <- function(df) {

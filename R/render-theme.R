@@ -119,7 +119,9 @@ in_panels <- function(plot, across = 4, height = 2.5, scales = "fixed") {
   n <- length(unique(plot$data$.panel))
   cells <- plot$data[[".x"]]
   many <- length(unique(cells)) > 5
-  if (many) across <- min(across, 2)
+  if (many) {
+    across <- min(across, 2)
+  }
   across <- ceiling(n / ceiling(n / across))
   width <- if (many) text_width else min(2.6 + 2.2 * across, text_width)
   if (any(nzchar(as.character(plot$data$.panel)))) {
@@ -177,7 +179,11 @@ point_plot <- function(table, y, lines = FALSE, colours = NULL) {
 }
 
 reference_line <- function(at) {
-  ggplot2::geom_hline(yintercept = unique(at[!is.na(at)]), linetype = "dashed", colour = "grey45")
+  ggplot2::geom_hline(
+    yintercept = unique(at[!is.na(at)]),
+    linetype = "dashed",
+    colour = "grey45"
+  )
 }
 
 score_title <- function(design, what = "surprisal") {

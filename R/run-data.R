@@ -64,7 +64,10 @@ as_run <- function(
   ))
   check_columns(data, c(setdiff(model_columns(design), "item"), analysis$group))
   own <- c("item", "outcome", "difference", "tie", "credit", "repeat")
-  run <- with_free_labels(new_run(list(trials = trials), design), c(own, result_columns))
+  run <- with_free_labels(
+    new_run(list(trials = trials), design),
+    c(own, result_columns)
+  )
   trials <- run$trials
   column <- function(name, otherwise) {
     if (name %in% c(factors, by)) otherwise else data[[name]] %||% otherwise

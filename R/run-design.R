@@ -29,7 +29,9 @@ migrate_design <- function(study) {
     shape <- gsub("\\([^;()]+;\\s*%[^%]+%\\s*\\)|%[^%]+%", "x", claim$formula)
     shape <- gsub("[][() ]", "", gsub("[[:alpha:]_][[:alnum:]_.]*", "x", shape))
     plain <- grepl("^(x([-+]x)*)[<>]\\1$|^x-x[<>]0$", shape)
-    if (identical(claim$chance, 0.5) && !plain) claim$chance <- NULL
+    if (identical(claim$chance, 0.5) && !plain) {
+      claim$chance <- NULL
+    }
     claim
   }
   if (study$kind != "choice") {
@@ -42,11 +44,12 @@ migrate_design <- function(study) {
 is_choice <- function(design) design$kind == "choice"
 
 # The columns of psylm's result tables. A test holds this list to them.
+# fmt: skip
 result_columns <- c(
   "adjust", "AIC", "baseline_rmse", "BIC", "bin", "by_fit", "call", "ceiling", "chance",
   "comparison", "conclusion", "conf.high", "conf.low", "contrast", "covariate",
   "crossed", "df", "df.residual", "distinct_rate", "estimate", "factor", "family",
-  "first", "flagged", "formula", "gradient", "group", "kind", "largest", "largest.high",
+  "first", "flagged", "formula", "gradient", "group", "holds_if", "kind", "largest", "largest.high",
   "largest.low", "level", "logLik", "main", "mean", "measure", "method", "model", "mse",
   "n", "n_dropped", "n_missing", "n_option", "n_other", "n_unknown", "nAGQ", "nobs",
   "note", "null", "odds.p.value", "option_share", "order", "other_share", "p.value",
@@ -67,7 +70,9 @@ with_free_labels <- function(run, taken) {
     return(run)
   }
   free <- function(names) {
-    if (!is.null(names)) replace(names, names %in% clashes, paste0(names, "_")[names %in% clashes])
+    if (!is.null(names)) {
+      replace(names, names %in% clashes, paste0(names, "_")[names %in% clashes])
+    }
   }
   in_formula <- function(text) {
     symbols <- stats::setNames(lapply(free(clashes), as.name), clashes)
@@ -139,11 +144,17 @@ without_repeats <- function(trials) {
 
 # The chance rate of the formula behind some rows. It is NA where it is not known.
 chance_of <- function(design, rows) {
-  claims <- if (is.null(rows[["comparison"]])) design$predictions else design$comparisons
+  claims <- if (is.null(rows[["comparison"]])) {
+    design$predictions
+  } else {
+    design$comparisons
+  }
   named <- unique(rows[["comparison"]] %||% rows[["prediction"]] %||% claims[[1]]$name)
   chances <- lapply(claims, function(claim) {
     suites <- unlist(claim$suites)
-    if (claim$name %in% named && (is.null(suites) || any(suites %in% rows[["suite"]]))) {
+    if (
+      claim$name %in% named && (is.null(suites) || any(suites %in% rows[["suite"]]))
+    ) {
       claim$chance %||% NA_real_
     }
   })

@@ -1,3 +1,4 @@
+# fmt: skip
 formula_functions <- c(
   "~", "+", "-", "*", "/", "^", ":", "|", "||", "(", "%in%", "==", "!=", "<", ">",
   "<=", ">=", "I", "abs", "as.factor", "as.numeric", "c", "cbind", "exp", "factor",
@@ -104,14 +105,17 @@ without_columns <- function(formula, columns) {
   }
   terms <- formula_terms(formula)
   terms$fixed <- Filter(Negate(uses), terms$fixed)
-  terms$random <- Filter(Negate(is.null), lapply(terms$random, function(term) {
-    slopes <- formula_terms(eval(call("~", term[[2]][[2]])))
-    kept <- Filter(Negate(uses), slopes$fixed)
-    if (!uses(term[[2]][[3]]) && (length(kept) || !length(slopes$constant))) {
-      term[[2]][[2]] <- joined(c(1 - length(slopes$constant), kept), "+")
-      term
-    }
-  }))
+  terms$random <- Filter(
+    Negate(is.null),
+    lapply(terms$random, function(term) {
+      slopes <- formula_terms(eval(call("~", term[[2]][[2]])))
+      kept <- Filter(Negate(uses), slopes$fixed)
+      if (!uses(term[[2]][[3]]) && (length(kept) || !length(slopes$constant))) {
+        term[[2]][[2]] <- joined(c(1 - length(slopes$constant), kept), "+")
+        term
+      }
+    })
+  )
   with_terms(formula, terms)
 }
 

@@ -15,7 +15,10 @@ as_human_data <- function(
   check_columns(humans, c(response, participant), source)
   join <- human_join(humans, stimuli, design, unlist(settings$join), source)
   condition <- setdiff(intersect(design$condition, names(humans)), response)
-  if (length(condition) && any(folded(humans[[condition]]) %in% folded(stimuli[[condition]]))) {
+  if (
+    length(condition) &&
+      any(folded(humans[[condition]]) %in% folded(stimuli[[condition]]))
+  ) {
     join <- union(join, condition)
   }
   tidy <- function(data) list2DF(lapply(data[join], folded))
@@ -53,7 +56,10 @@ as_human_data <- function(
     data$participant <- as.character(humans[[participant]])
   }
   data$n <- if ("n" %in% names(humans)) as_numbers(humans$n) else settings$n %||% NA
-  for (name in setdiff(all.vars(own_formula(settings$formula, "response")), names(data))) {
+  for (name in setdiff(
+    all.vars(own_formula(settings$formula, "response")),
+    names(data)
+  )) {
     if (name != "difference") {
       check_columns(humans, setdiff(name, names(stimuli)), source)
       data[[name]] <- as_typed(humans[[name]] %||% stimuli[[name]][found], name)
@@ -244,7 +250,9 @@ add_humans <- function(
     file = file,
     response = response,
     participant = participant,
-    join = if (length(join)) ifelse(paste0(join, "_") %in% labels, paste0(join, "_"), join),
+    join = if (length(join)) {
+      ifelse(paste0(join, "_") %in% labels, paste0(join, "_"), join)
+    },
     scale = scale,
     n = n,
     source = source,

@@ -1,9 +1,11 @@
 format_version <- 1
 
+# fmt: skip
 number_columns <- c(
   "difference", "credit", "distinct_difference", "surprisal", "mean_surprisal",
   "corrected_surprisal", "position", "response", "frequency"
 )
+# fmt: skip
 count_columns <- c(
   "stimulus", "outcome", "tie", "n_tokens", "n_unscored", "n_unknown", "n", "windowed",
   "rescored", "unknown", "token_id", "token_position", "word_position", "word_id",

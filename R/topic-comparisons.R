@@ -6,12 +6,17 @@ comparison_topic <- function() {
     tables = list(comparison_tables),
     figures = function(analysis) {
       if (!is.null(analysis$tables$differentials)) {
-        c(differentials = plot_differentials, residual_figure(analysis, "differential_"))
+        c(
+          differentials = plot_differentials,
+          residual_figure(analysis, "differential_")
+        )
       }
     },
     findings = \(x) for_each_model(x, "differentials", describe_comparison_findings),
     results = \(x) for_each_model(x, "differentials", describe_comparison_results),
-    methods = \(x) paragraph(describe_fits(x$tables$differential_fits, "each comparison")),
+    methods = \(x) {
+      paragraph(describe_fits(x$tables$differential_fits, "each comparison"))
+    },
     section = comparison_section
   )
 }
@@ -22,18 +27,23 @@ comparison_tables <- function(run) {
     return(NULL)
   }
   design <- run$design
-  tables <- study_tables(run, without_repeats(comparisons), "difference", function(rows) {
-    planned <- Filter(\(x) is_planned_for(x, rows, design), design$contrasts)
-    study_plan(
-      design,
-      rows,
-      "difference",
-      null = 0,
-      contrasts = planned,
-      adjust = "holm",
-      cells = TRUE
-    )
-  })
+  tables <- study_tables(
+    run,
+    without_repeats(comparisons),
+    "difference",
+    function(rows) {
+      planned <- Filter(\(x) is_planned_for(x, rows, design), design$contrasts)
+      study_plan(
+        design,
+        rows,
+        "difference",
+        null = 0,
+        contrasts = planned,
+        adjust = "holm",
+        cells = TRUE
+      )
+    }
+  )
   between <- lapply(design$contrasts, between_parts, tables$planned, design)
   tables$planned <- stack_rows(c(list(tables$planned), between))
   cells <- c(analysis_keys(design, comparisons), design$factors)
@@ -66,7 +76,10 @@ between_parts <- function(contrast, planned, design) {
     } else {
       new_test(gap, sqrt(sum(variances)), gap^2 / sum(variances), df, "Welch")
     }
-    judge <- list(scale = score_scale(design, gap), smallest = design$analysis$smallest_surprisal)
+    judge <- list(
+      scale = score_scale(design, gap),
+      smallest = design$analysis$smallest_surprisal
+    )
     keys <- list(paste(between, collapse = " - "), contrast$name, "none")
     keys <- stats::setNames(keys, c(design$by, "contrast", "adjust"))
     claim_table(list(c(keys, claim_row(judge, test))))
@@ -77,7 +90,10 @@ describe_comparison_findings <- function(name, tables, design) {
   smallest <- design$analysis$smallest_surprisal
   each <- lapply(split_rows(tables$differential_bias, "comparison"), function(claims) {
     subject <- glue("the mean of {in_quotes(claims$comparison[1])}")
-    effects <- rows_like(tables$differential_effects, claims[1, "comparison", drop = FALSE])
+    effects <- rows_like(
+      tables$differential_effects,
+      claims[1, "comparison", drop = FALSE]
+    )
     if (nrow(claims) == 1) {
       c(
         describe_claim(claims, subject, smallest),
@@ -85,8 +101,15 @@ describe_comparison_findings <- function(name, tables, design) {
       )
     } else {
       c(
-        describe_over_parts(claims, subject, design$by, \(x) signed_phrase(x, smallest)),
-        describe_part_tests(exact_list(list(effects = effects)), "it", smallest, design$by)
+        describe_over_parts(claims, subject, design$by, \(x) {
+          signed_phrase(x, smallest)
+        }),
+        describe_part_tests(
+          exact_list(list(effects = effects)),
+          "it",
+          smallest,
+          design$by
+        )
       )
     }
   })
@@ -96,7 +119,9 @@ describe_comparison_findings <- function(name, tables, design) {
 describe_comparison_contrasts <- function(tables, design, stats = FALSE) {
   planned <- tables$differential_planned
   lapply(split_rows(planned, c("contrast", design$by)), function(claim) {
-    where <- if (length(design$by)) glue(" in {contrast_words(part_labels(claim, design$by))}")
+    where <- if (length(design$by)) {
+      glue(" in {contrast_words(part_labels(claim, design$by))}")
+    }
     subject <- glue("the planned contrast {in_quotes(claim$contrast)}{where}")
     describe_claim(claim, subject, design$analysis$smallest_surprisal, stats)
   })

@@ -8,7 +8,9 @@ difference_topic <- function() {
         c(differences = plot_differences, residual_figure(analysis, "difference_"))
       }
     },
-    findings = \(x) for_each_model(x, "difference_effects", describe_difference_findings),
+    findings = \(x) {
+      for_each_model(x, "difference_effects", describe_difference_findings)
+    },
     results = \(x) for_each_model(x, "difference_fits", describe_difference_results),
     methods = describe_difference_methods,
     section = difference_section

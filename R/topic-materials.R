@@ -5,7 +5,9 @@ material_topic <- function() {
     tables = list(token_tables, stimulus_tables),
     figures = function(analysis) {
       split <- any(analysis$tables$tokenization$rate > 0)
-      if (split && length(analysis$design$factors)) list(tokenization = plot_tokenization)
+      if (split && length(analysis$design$factors)) {
+        list(tokenization = plot_tokenization)
+      }
     },
     findings = describe_coverage,
     section = stimulus_section

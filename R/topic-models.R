@@ -3,7 +3,9 @@ model_topic <- function() {
   list(
     title = "Differences between models",
     tables = list(model_tables),
-    figures = \(x) if (!is.null(checkpoint_rates(x))) list(checkpoints = plot_checkpoints),
+    figures = \(x) {
+      if (!is.null(checkpoint_rates(x))) list(checkpoints = plot_checkpoints)
+    },
     section = function(parts) {
       list(
         parts$table("model_contrasts", "Differences between the models' rates"),
@@ -72,7 +74,16 @@ paired_models <- function(rows, design, groupings, scope) {
   pairs <- tests$contrasts
   sizes <- c("estimate", "conf.low", "conf.high", "std.error")
   pairs[sizes] <- pairs[sizes] / 100
-  shown <- c("contrast", sizes, "statistic", "df", "p.value", "verdict", "adjust", "note")
+  shown <- c(
+    "contrast",
+    sizes,
+    "statistic",
+    "df",
+    "p.value",
+    "verdict",
+    "adjust",
+    "note"
+  )
   cbind(scope = scope, pairs[shown], scale = "proportion", unit = tests$basis$units)
 }
 

@@ -71,14 +71,16 @@ cell_rates <- function(rates, labels) {
   }
 }
 
-preferred_option <- function(design, first) design$choice[[if (first) "option" else "over"]]
+preferred_option <- function(design, first) {
+  design$choice[[if (first) "option" else "over"]]
+}
 
 bias_phrase <- function(bias, design) {
   above <- isTRUE(bias$estimate > bias$null)
   chance <- glue("chance ({percent(bias$null / 100)})")
   smallest <- design$analysis$smallest_points
   if (is.na(bias$null)) {
-    return("has no known chance rate to be tested against")
+    return("was not tested, as its chance rate is not known")
   }
   switch(
     bias$verdict,
@@ -107,7 +109,9 @@ describe_bias <- function(tables, design, stats = FALSE) {
   how <- c(
     if (nrow(tables$rates) > 1) "averaged over the conditions",
     if (any(tables$effects$kind == "slope")) "at the covariates' means",
-    if (any(tables$rates[["distinct_rate"]] != tables$rates$rate)) "with repeats counted once"
+    if (any(tables$rates[["distinct_rate"]] != tables$rates$rate)) {
+      "with repeats counted once"
+    }
   )
   subject <- toString(c(and_list(how), share_name(design)))
   details <- c(claim_size(bias), if (stats) claim_test(bias))
@@ -141,7 +145,9 @@ describe_outcome_findings <- function(name, tables, design) {
 
 describe_ties <- function(rates, design) {
   as <- if (is_choice(design)) design$choice$over else "incorrect"
-  if (sum(rates$ties)) glue("{counted(sum(rates$ties), 'trial')} tied, and counted as {as}.")
+  if (sum(rates$ties)) {
+    glue("{counted(sum(rates$ties), 'trial')} tied, and counted as {as}.")
+  }
 }
 
 describe_outcome_results <- function(name, tables, design) {
@@ -168,10 +174,13 @@ describe_outcome_methods <- function(analysis) {
   formulas <- unique(unlist(lapply(design$predictions, `[[`, "formula")))
   paragraph(
     if (is_choice(design) && length(formulas)) {
-      with(design$choice, glue(
-        "A model chose {option} when its score was below that of {over}; a tie counted
+      with(
+        design$choice,
+        glue(
+          "A model chose {option} when its score was below that of {over}; a tie counted
         as {over}."
-      ))
+        )
+      )
     } else if (length(formulas)) {
       held <- if (length(formulas) == 1) formulas else "its prediction held"
       glue("A trial was correct when {held}; a tie counted as incorrect.")

@@ -5,7 +5,10 @@ people_topic <- function() {
     tables = list(human_summaries, human_tests),
     figures = function(analysis) {
       by_cell <- any(analysis$design$factors %in% names(analysis$tables$human_rates))
-      c(if (by_cell) list(humans = plot_humans), residual_figure(analysis, "human_", "human_fit"))
+      c(
+        if (by_cell) list(humans = plot_humans),
+        residual_figure(analysis, "human_", "human_fit")
+      )
     },
     findings = \(analysis) describe_people(analysis, stats = FALSE),
     results = \(analysis) describe_people(analysis, stats = TRUE),
@@ -45,7 +48,10 @@ fit_humans <- function(run, humans = NULL, ..., model = NULL, formula = NULL) {
     plan$formula <- own_formula(formula, "response")
   }
   prepared <- design_model(data, plan)
-  fitter_of(plan$scale$family)(rbind(prepared$rows, prepared$unusable), prepared$formula)
+  fitter_of(plan$scale$family)(
+    rbind(prepared$rows, prepared$unusable),
+    prepared$formula
+  )
 }
 
 # The trials, with a language model's `difference` if one is named. Where a row rates
@@ -113,7 +119,9 @@ human_tests <- function(run) {
   trials <- surprisal_trials(run)
   trials <- trials[!is.na(trials$difference), ]
   one_prediction <- length(unique(trials[["prediction"]])) < 2
-  models <- if (!is.null(data[["item"]]) && is_comparable(data, run) && one_prediction) {
+  models <- if (
+    !is.null(data[["item"]]) && is_comparable(data, run) && one_prediction
+  ) {
     as.character(unique(trials$model))
   }
   results <- map_parallel(c(list(NULL), as.list(models)), function(model) {
@@ -153,7 +161,9 @@ human_rates <- function(data, design) {
   rows <- with_distinct_items(data, design)
   cells <- human_factors(data, design)
   rates <- if (scale == "difference") {
-    by_group(rows, human_cells(data, design), \(x) option_gap(x, human_plan(rows, design), design))
+    by_group(rows, human_cells(data, design), \(x) {
+      option_gap(x, human_plan(rows, design), design)
+    })
   } else if (level == "conditions") {
     k <- data$rate * data$n
     bound <- function(p) stats::qbeta(p, k + 0.5, data$n - k + 0.5)
@@ -184,7 +194,9 @@ option_gap <- function(rows, plan, design) {
   per <- if (plan$scale$family == "choice") 100 else 1
   data.frame(
     n = nrow(rows),
-    mean = (gap$estimate %||% (per * preferences(rows, design, rep(1, nrow(rows)), 1))) / per,
+    mean = (gap$estimate %||%
+      (per * preferences(rows, design, rep(1, nrow(rows)), 1))) /
+      per,
     conf.low = (gap$conf.low %||% NA) / per,
     conf.high = (gap$conf.high %||% NA) / per
   )
@@ -197,7 +209,12 @@ describe_people <- function(analysis, stats) {
   unit <- sub("s( |$)", "\\1", score_unit(design) %||% "unit")
   names <- as.character(short_names(slopes$model))
   c(
-    paragraph(describe_tests(tables, "people's response", design$humans$smallest, stats)),
+    paragraph(describe_tests(
+      tables,
+      "people's response",
+      design$humans$smallest,
+      stats
+    )),
     paragraph(lapply(seq_len(NROW(slopes)), function(row) {
       subject <- glue(
         "the change in people's
@@ -219,16 +236,22 @@ describe_people_methods <- function(analysis) {
   paragraph(
     if (isTRUE(nzchar(source))) glue("The human data are from {source}."),
     if (tables$human_rates$scale[1] == "difference") {
-      with(design$choice, glue(
-        "People responded to each option apart, so their preference is the response to
+      with(
+        design$choice,
+        glue(
+          "People responded to each option apart, so their preference is the response to
         {option} minus that to {over}."
-      ))
+        )
+      )
     },
     if (!is.null(design$humans$n) && is.null(tables$human_fit)) {
       glue("We assumed {design$humans$n} human responses behind each rate.")
     },
     describe_fits(tables$human_fit, "the human trials"),
-    describe_fits(tables$human_prediction_fits, "their prediction from a language model")
+    describe_fits(
+      tables$human_prediction_fits,
+      "their prediction from a language model"
+    )
   )
 }
 
@@ -260,7 +283,11 @@ plot_humans <- function(run) {
   rates <- plot_table(run, "human_rates", human_summaries)
   rates$.panel <- rates$.group
   caption <- ggplot2::labs(caption = wrap_labels(human_caption(rates), 64))
-  if (rates$scale[1] == "proportion" && is_choice(run$design) && is.null(run$design$humans$scale)) {
+  if (
+    rates$scale[1] == "proportion" &&
+      is_choice(run$design) &&
+      is.null(run$design$humans$scale)
+  ) {
     rates$rate <- rates$mean
     return(choice_bars(rates, run$design) + caption)
   }

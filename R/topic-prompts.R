@@ -7,12 +7,16 @@ prompt_topic <- function() {
       tables <- analysis$tables
       c(
         if (!is.null(tables$prompt_rates)) list(prompts = plot_prompts),
-        if (!all(is.na(tables$prompt_human_comparison$rmse))) list(prompt_fit = plot_prompt_fit)
+        if (!all(is.na(tables$prompt_human_comparison$rmse))) {
+          list(prompt_fit = plot_prompt_fit)
+        }
       )
     },
     findings = \(x) for_each_model(x, "prompt_position", describe_prompts),
     results = function(analysis) {
-      for_each_model(analysis, "prompt_position", \(...) describe_prompts(..., stats = TRUE))
+      for_each_model(analysis, "prompt_position", \(...) {
+        describe_prompts(..., stats = TRUE)
+      })
     },
     methods = describe_prompt_methods,
     section = prompt_section
@@ -52,7 +56,10 @@ prompt_summaries <- function(run) {
     ),
     if (!is.null(humans) && !is.null(rates)) {
       c(
-        with_prefix(compare_with_people(trials, humans, design)["human_comparison"], "prompt_"),
+        with_prefix(
+          compare_with_people(trials, humans, design)["human_comparison"],
+          "prompt_"
+        ),
         anova_against_humans(rates, human_rates(humans, design), design)
       )
     }
@@ -186,12 +193,17 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
     glue("{counted(position$n_missing, 'prompt')} got no clear answer.")
   }
   if (!isTRUE(position$first_rate >= 0)) {
-    return(paragraph(glue("When prompted, {name} answered no item in both orders."), unclear))
+    return(paragraph(
+      glue("When prompted, {name} answered no item in both orders."),
+      unclear
+    ))
   }
   opening <- glue("When prompted in both orders, {name} showed {position$pattern}")
   if (position$first_rate %in% 0:1) {
     return(paragraph(
-      glue("{opening}, so its answers show no preference and no effect of any condition."),
+      glue(
+        "{opening}, so its answers show no preference and no effect of any condition."
+      ),
       unclear
     ))
   }
@@ -208,7 +220,10 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
     ),
     unclear,
     if (nrow(tables$bias) == 1) {
-      c(describe_bias(tables, design, stats), describe_tests(tables, on, smallest, stats))
+      c(
+        describe_bias(tables, design, stats),
+        describe_tests(tables, on, smallest, stats)
+      )
     } else {
       c(
         describe_over_parts(tables$bias, on, design$by, \(x) bias_phrase(x, design)),
@@ -259,7 +274,9 @@ describe_prompt_methods <- function(run) {
   )
   paragraph(
     paste0("Every item was put, in both orders, to ", and_list(models), "."),
-    glue("The prompt was {in_quotes(prompt_wording(prompted[[1]]$wording, run$design))}."),
+    glue(
+      "The prompt was {in_quotes(prompt_wording(prompted[[1]]$wording, run$design))}."
+    ),
     if (!is.null(run$replies)) "An unclear reply counted as missing.",
     fits
   )

@@ -9,7 +9,9 @@ reading_topic <- function() {
       }
     },
     findings = \(x) for_each_model(x, "reading_gain", describe_reading),
-    results = \(x) for_each_model(x, "reading_gain", \(...) describe_reading(..., stats = TRUE)),
+    results = \(x) {
+      for_each_model(x, "reading_gain", \(...) describe_reading(..., stats = TRUE))
+    },
     methods = describe_reading_methods,
     section = reading_section
   )
@@ -31,7 +33,10 @@ reading_time_rows <- function(run, model) {
   settings <- run$design$reading_times
   words <- run$words[run$words$model == model, ]
   rows <- run$reading_times
-  for (name in setdiff(intersect(model_columns(run$design), names(rows)), reading_labels)) {
+  for (name in setdiff(
+    intersect(model_columns(run$design), names(rows)),
+    reading_labels
+  )) {
     rows[[name]] <- as_typed(rows[[name]], name)
   }
   first <- rows[match(words$word_id, rows$word_id), ]
@@ -90,15 +95,20 @@ reading_formula <- function(rows, design) {
   units <- as.list(intersect(reading_labels, names(rows)))
   units <- estimable_groupings(rows, units, character())
   slopes <- c(with_lags("surprisal", settings), if (settings$spillover) "surprisal_sum")
-  build_formula(response, c(
-    as.list(varied_columns(rows, fixed)),
-    lapply(units, random_intercept),
-    random_slopes(rows, intersect(units, list("participant")), slopes),
-    random_slopes(rows, intersect(units, list("item")), "surprisal")
-  ))
+  build_formula(
+    response,
+    c(
+      as.list(varied_columns(rows, fixed)),
+      lapply(units, random_intercept),
+      random_slopes(rows, intersect(units, list("participant")), slopes),
+      random_slopes(rows, intersect(units, list("item")), "surprisal")
+    )
+  )
 }
 
-is_surprisal_term <- function(term) any(grepl("^surprisal(_lag\\d|_sum)?$", all.vars(term)))
+is_surprisal_term <- function(term) {
+  any(grepl("^surprisal(_lag\\d|_sum)?$", all.vars(term)))
+}
 
 reading_tests <- function(run) {
   each <- common_reading_rows(run)
@@ -122,7 +132,8 @@ reading_claims <- function(fit, design) {
   gain <- likelihood_gain(fit)
   labels <- vapply(terms, `[[`, "", "label")
   # Slopes add up only if surprisal enters in no other way than word by word.
-  plain <- all(labels %in% with_lags("surprisal", settings)) && length(weights) == length(terms)
+  plain <- all(labels %in% with_lags("surprisal", settings)) &&
+    length(weights) == length(terms)
   list(
     gain = data.frame(
       n = nrow(fit$rows),
@@ -135,7 +146,9 @@ reading_claims <- function(fit, design) {
     ),
     slopes = if (plain && length(weights) && is_fitted(fit)) {
       names(weights) <- labels
-      if (length(weights) > 1) weights$total <- Reduce(`+`, weights)
+      if (length(weights) > 1) {
+        weights$total <- Reduce(`+`, weights)
+      }
       reading_slopes(judge, weights, mean(fit$rows$time), settings)
     }
   )
@@ -155,7 +168,12 @@ reading_slopes <- function(judge, weights, mean_time, settings) {
       test$std.error * if (settings$log) exp(test$estimate) * mean_time else 1,
       \(alpha) in_unit(bounds(alpha))
     )
-    c(list(term = term), claim_row(judge, test), percent = percent, mean_time = mean_time)
+    c(
+      list(term = term),
+      claim_row(judge, test),
+      percent = percent,
+      mean_time = mean_time
+    )
   })
   claim_table(rows)
 }
@@ -183,9 +201,12 @@ reading_bins <- function(run) {
     n <- min(10, max(nrow(rows) %/% 10, 2))
     rows$bin <- ceiling(n * rank(rows$surprisal, ties.method = "min") / nrow(rows))
     units <- intersect(c("participant", "word_id"), names(rows))
-    with_keys(keys = list(model = factor(model, names(each))), by_group(rows, "bin", function(x) {
-      cbind(surprisal = mean(x$surprisal), summarise_means(x, NULL, units, "time"))
-    }))
+    with_keys(
+      keys = list(model = factor(model, names(each))),
+      by_group(rows, "bin", function(x) {
+        cbind(surprisal = mean(x$surprisal), summarise_means(x, NULL, units, "time"))
+      })
+    )
   })
   list(reading_bins = stack_rows(bins))
 }
@@ -199,7 +220,11 @@ describe_reading <- function(name, tables, design, stats = FALSE) {
   terms <- formula_terms(as_model_formula(tables$reading_fits$formula))$fixed
   controls <- unlist(lapply(Filter(Negate(is_surprisal_term), terms), all.vars))
   controls <- and_list(spoken(unique(sub("_lag\\d$", "", controls))))
-  did <- if (gain$verdict == "reliable") "reliably predicted" else "did not reliably predict"
+  did <- if (gain$verdict == "reliable") {
+    "reliably predicted"
+  } else {
+    "did not reliably predict"
+  }
   slope <- utils::tail(tables$reading_slopes, 1)
   paragraph(
     glue(
@@ -282,6 +307,9 @@ plot_reading_times <- function(run) {
       size = 0.3,
       na.rm = TRUE
     ) +
-    ggplot2::labs(x = score_title(run$design), y = glue("Mean time ({run$design$reading_times$unit %||% 'ms'})"))
+    ggplot2::labs(
+      x = score_title(run$design),
+      y = glue("Mean time ({run$design$reading_times$unit %||% 'ms'})")
+    )
   in_panels(plot, across = 3)
 }

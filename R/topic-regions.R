@@ -63,7 +63,9 @@ region_tests <- function(run) {
   scores <- region_scores(run)
   design <- run$design
   choice <- is_choice(design)
-  if (is.null(scores) || !choice && (design$kind != "regions" || !length(design$factors))) {
+  if (
+    is.null(scores) || !choice && (design$kind != "regions" || !length(design$factors))
+  ) {
     return(NULL)
   }
   response <- measure_column(design)
@@ -119,7 +121,8 @@ describe_region_findings <- function(name, tables, design) {
     effects$verdict == "identical",
     group_ids(effects, keys),
     FUN = all
-  )) & length(keys) > 0
+  )) &
+    length(keys) > 0
   tables$effects <- effects[!same, ]
   on <- region_response(design, effects)
   places <- unique(part_labels(effects, keys)[same])
@@ -171,7 +174,10 @@ describe_region_methods <- function(analysis) {
           "Texts in which a region is empty were left out of its analysis."
         }
       },
-      describe_fits(fits, if (is_choice(design)) "a region's difference" else "surprisal")
+      describe_fits(
+        fits,
+        if (is_choice(design)) "a region's difference" else "surprisal"
+      )
     )
   }
 }

@@ -58,7 +58,9 @@ compare_to_humans <- function(run, humans = NULL, ...) {
 
 resemblance_tables <- function(run) {
   data <- run_humans(run)
-  if (is_comparable(data, run)) compare_with_people(surprisal_trials(run), data, run$design)
+  if (is_comparable(data, run)) {
+    compare_with_people(surprisal_trials(run), data, run$design)
+  }
 }
 
 compare_with_people <- function(trials, data, design) {
@@ -85,6 +87,7 @@ compare_with_people <- function(trials, data, design) {
   })
   table <- tables$human_comparison
   if (!is.null(table)) {
+    # fmt: skip
     columns <- c(
       "n", "rmse", "rmse.low", "rmse.high", "baseline_rmse", "mse", "rank", "r", "r.low",
       "r.high", "r.squared", "p.value", "ceiling"
@@ -102,7 +105,13 @@ human_means <- function(data, design, columns) {
   ids <- group_ids(data, columns)
   scaled <- !anyNA(data$rate) && !rates_options(data, design)
   mean_of <- function(rows = TRUE) {
-    preferences(data[rows, ], design, ids[rows], max(ids), if (scaled) "rate" else "response")
+    preferences(
+      data[rows, ],
+      design,
+      ids[rows],
+      max(ids),
+      if (scaled) "rate" else "response"
+    )
   }
   means <- mean_of()
   halves <- if (attr(data, "level") == "trials") {
@@ -112,20 +121,24 @@ human_means <- function(data, design, columns) {
       cbind(mean_of(half), mean_of(!half))
     })
   }
-  counts <- if (scaled && is.null(design$humans$scale)) rowsum(as.numeric(data$n), ids)[, 1]
+  counts <- if (scaled && is.null(design$humans$scale)) {
+    rowsum(as.numeric(data$n), ids)[, 1]
+  }
   list(
     keys = data[!duplicated(ids), columns, drop = FALSE],
     ids = ids,
     means = means,
     scaled = scaled,
     ceiling = function(at, cells = rep(1, length(at))) {
-      ceiling_of(if (length(halves)) {
-        split_half_reliability(lapply(halves, \(x) x[at, , drop = FALSE]), cells)
-      } else if (length(counts)) {
-        binomial_reliability(means[at], counts[at], cells)
-      } else {
-        NA_real_
-      })
+      ceiling_of(
+        if (length(halves)) {
+          split_half_reliability(lapply(halves, \(x) x[at, , drop = FALSE]), cells)
+        } else if (length(counts)) {
+          binomial_reliability(means[at], counts[at], cells)
+        } else {
+          NA_real_
+        }
+      )
     }
   )
 }
@@ -164,10 +177,16 @@ compare_conditions <- function(rows, people, noise, design) {
     return(result)
   }
   units <- sampling_units(trial_groupings(rows, design))
-  own <- withr::with_seed(2, lapply(units, function(unit) {
-    resampled_noise(rows$outcome, cell, length(people$means), unit)
-  }))
-  bounds <- rmse_interval(rates - humans, (Reduce(`+`, own) - noise)[, shared, drop = FALSE])
+  own <- withr::with_seed(
+    2,
+    lapply(units, function(unit) {
+      resampled_noise(rows$outcome, cell, length(people$means), unit)
+    })
+  )
+  bounds <- rmse_interval(
+    rates - humans,
+    (Reduce(`+`, own) - noise)[, shared, drop = FALSE]
+  )
   mse <- mean((rates - humans)^2)
   cbind(
     result,
@@ -204,7 +223,11 @@ correlate_items <- function(points, items, design, within = NULL) {
 
 compared_names <- function(table) {
   names <- as.character(short_names(table$model))
-  if (length(unique(table[["prediction"]])) > 1) glue("{names} ({table$prediction})") else names
+  if (length(unique(table[["prediction"]])) > 1) {
+    glue("{names} ({table$prediction})")
+  } else {
+    names
+  }
 }
 
 describe_closest <- function(analysis) {
@@ -275,7 +298,9 @@ describe_item_correlations <- function(analysis, stats = FALSE) {
   paragraph(lapply(split_rows(table, "name"), function(rows) {
     where <- ifelse(rows$level == "items", "over all items", "within conditions")
     each <- paste(where, "at", correlation_text(rows, stats), collapse = ", and ")
-    glue("{capitalised(what)} of {rows$name[1]} correlated with the human means {each}.")
+    glue(
+      "{capitalised(what)} of {rows$name[1]} correlated with the human means {each}."
+    )
   }))
 }
 
@@ -293,7 +318,11 @@ describe_resemblance_methods <- function(analysis) {
       "A correlation over conditions has Fisher's interval, and is only descriptive."
     },
     if (!all(is.na(table$r.low[table$level != "conditions"]))) {
-      units <- if (length(analysis$design$clusters)) analysis$design$clusters else "item"
+      units <- if (length(analysis$design$clusters)) {
+        analysis$design$clusters
+      } else {
+        "item"
+      }
       glue("One over items has a jackknife interval over {and_list(spoken(units))}.")
     },
     if (!all(is.na(table$ceiling[!is.na(table$r)]))) {

@@ -4,7 +4,9 @@ sensitivity_topic <- function() {
     title = "Sensitivity to scoring",
     tables = list(variant_rates, variant_tests),
     figures = function(analysis) {
-      if (!is.null(analysis$tables$sensitivity_rates)) list(sensitivity = plot_sensitivity)
+      if (!is.null(analysis$tables$sensitivity_rates)) {
+        list(sensitivity = plot_sensitivity)
+      }
     },
     findings = \(x) for_each_model(x, "sensitivity", describe_sensitivity),
     section = sensitivity_section
@@ -59,7 +61,11 @@ conclusions <- function(design, tests) {
     }
   }
   direction <- function(claims) {
-    c("negative", "positive", "reliable")[ifelse(is.na(claims$estimate), 3, 1 + (claims$estimate > 0))]
+    c("negative", "positive", "reliable")[ifelse(
+      is.na(claims$estimate),
+      3,
+      1 + (claims$estimate > 0)
+    )]
   }
   preferred <- preferred_option(design, isTRUE(tests$bias$estimate > 50))
   stack_rows(list(
@@ -78,7 +84,11 @@ describe_sensitivity <- function(name, tables, design) {
   label <- ifelse(
     table$term %in% tables$effects$term,
     glue("the effect of {gsub(':', ' by ', spoken(table$term), fixed = TRUE)}"),
-    ifelse(table$term == "overall preference", "the overall preference", in_quotes(table$term))
+    ifelse(
+      table$term == "overall preference",
+      "the overall preference",
+      in_quotes(table$term)
+    )
   )
   if (length(design$by)) {
     label <- glue("{label} in {part_labels(table, design$by)}")
@@ -86,7 +96,11 @@ describe_sensitivity <- function(name, tables, design) {
   changed <- unique(label[table$survives %in% FALSE])
   untested <- n_groups(table[table$verdict == "not tested", ], variant_columns)
   ends <- unique(percent(range(table$rate)))
-  ran <- if (length(ends) == 1) glue("stayed at {ends}") else glue("ran from {ends[1]} to {ends[2]}")
+  ran <- if (length(ends) == 1) {
+    glue("stayed at {ends}")
+  } else {
+    glue("ran from {ends[1]} to {ends[2]}")
+  }
   paragraph(
     glue("Under {ways} ways of scoring {name}, {share_name(design)} {ran}."),
     if (length(changed)) {

@@ -16,27 +16,40 @@ swap_tables <- function(run) {
     return(NULL)
   }
   design <- run$design
-  rates <- function(rows, ...) outcome_rates(rows, design, c("model", ...), chance = 0.5)
+  rates <- function(rows, ...) {
+    outcome_rates(rows, design, c("model", ...), chance = 0.5)
+  }
   list(
     paradigms = rates(swaps, design$by, "target", "paradigm"),
     paradigms_overall = rates(swaps, "target", "paradigm"),
-    swap_rates = rates(swaps[swaps$paradigm == "target varied", ], design$by, "target", "foil")
+    swap_rates = rates(
+      swaps[swaps$paradigm == "target varied", ],
+      design$by,
+      "target",
+      "foil"
+    )
   )
 }
 
 # Parts of a study can differ widely, so this gives their range and not their mean.
 describe_swaps <- function(name, tables, design) {
-  clauses <- vapply(split_rows(tables$paradigms, "paradigm"), FUN.VALUE = "", function(x) {
-    each <- vapply(split_rows(x, "target"), FUN.VALUE = "", function(rows) {
-      ends <- paste(unique(percent(range(rows$rate))), collapse = " to ")
-      glue("{ends} of pairs for {rows$target[1]}")
-    })
-    glue("with the {x$paradigm[1]}, in {and_list(each)}")
-  })
+  clauses <- vapply(
+    split_rows(tables$paradigms, "paradigm"),
+    FUN.VALUE = "",
+    function(x) {
+      each <- vapply(split_rows(x, "target"), FUN.VALUE = "", function(rows) {
+        ends <- paste(unique(percent(range(rows$rate))), collapse = " to ")
+        glue("{ends} of pairs for {rows$target[1]}")
+      })
+      glue("with the {x$paradigm[1]}, in {and_list(each)}")
+    }
+  )
   over <- if (length(design$by)) {
     glue(" Ranges are over the levels of {and_list(spoken(design$by))}.")
   }
-  glue("{name} preferred the correct sentence, {paste(clauses, collapse = '; and ')}.{over}")
+  glue(
+    "{name} preferred the correct sentence, {paste(clauses, collapse = '; and ')}.{over}"
+  )
 }
 
 swap_section <- function(parts) {

@@ -46,7 +46,12 @@ textbook_tables <- function(run) {
 
 textbook_section <- function(parts) {
   table <- function(name, caption, ...) {
-    parts$table(paste0("item_only_", name), paste("Item-only model:", caption), ..., folded = TRUE)
+    parts$table(
+      paste0("item_only_", name),
+      paste("Item-only model:", caption),
+      ...,
+      folded = TRUE
+    )
   }
   section_if(
     parts$tables$item_only_fits,

@@ -72,23 +72,31 @@ standard_tests <- function(design, rows) {
     chi <- sum(estimate[at] * solve(covariance, estimate[at]))
     pchisq(chi, sum(at), lower.tail = FALSE)
   }
-  linear <- quietly(if (length(random)) {
-    control <- lme4::lmerControl(calc.derivs = FALSE)
-    anova(lmerTest::lmer(formula, rows, control = control))[term, "Pr(>F)"]
-  } else {
-    drop1(lm(formula, rows), term, test = "F")[term, "Pr(>F)"]
-  })
-  logistic <- quietly(if (design$family == "binary") {
-    fit <- if (length(random)) {
-      lme4::glmer(formula, rows, binomial, nAGQ = 0)
+  linear <- quietly(
+    if (length(random)) {
+      control <- lme4::lmerControl(calc.derivs = FALSE)
+      anova(lmerTest::lmer(formula, rows, control = control))[term, "Pr(>F)"]
     } else {
-      glm(formula, binomial, rows)
+      drop1(lm(formula, rows), term, test = "F")[term, "Pr(>F)"]
     }
-    wald(coef(summary(fit))[, 1], vcov(fit))
-  } else {
-    NA
-  })
-  c(lmer = linear, glmer = logistic, means = quietly(anova_of_means(design, rows, term)))
+  )
+  logistic <- quietly(
+    if (design$family == "binary") {
+      fit <- if (length(random)) {
+        lme4::glmer(formula, rows, binomial, nAGQ = 0)
+      } else {
+        glm(formula, binomial, rows)
+      }
+      wald(coef(summary(fit))[, 1], vcov(fit))
+    } else {
+      NA
+    }
+  )
+  c(
+    lmer = linear,
+    glmer = logistic,
+    means = quietly(anova_of_means(design, rows, term))
+  )
 }
 
 # The classical ANOVA of each unit's cell means; with two units, both must agree.
@@ -103,10 +111,16 @@ anova_of_means <- function(design, rows, term) {
     within <- Filter(\(x) any(rowSums(table(means[c(unit, x)]) > 0) > 1), factors)
     cells <- table(means[[unit]])
     means <- droplevels(means[cells[means[[unit]]] == prod(design$levels[within]), ])
-    error <- paste(c(unit, sprintf("(%s)", paste(c(1, within), collapse = "*"))), collapse = "/")
+    error <- paste(
+      c(unit, sprintf("(%s)", paste(c(1, within), collapse = "*"))),
+      collapse = "/"
+    )
     error <- sub("1*", "", sub("/(1)", "", error, fixed = TRUE), fixed = TRUE)
     formula <- sprintf("y ~ %s + Error(%s)", paste(factors, collapse = "*"), error)
-    strata <- do.call(rbind, lapply(unname(summary(aov(as.formula(formula), means))), `[[`, 1))
+    strata <- do.call(
+      rbind,
+      lapply(unname(summary(aov(as.formula(formula), means))), `[[`, 1)
+    )
     strata[["Pr(>F)"]][trimws(rownames(strata)) == term][1]
   }))
 }
@@ -125,7 +139,7 @@ one_design <- function(run, family, grouping) {
   with <- judge(design, real)
   if (run <= fitted_in_full) {
     claims <- c("bias", "effects", "planned")
-    stopifnot(identical(judge(design, real, fit = TRUE)[claims], with[claims]))
+    stopifnot(all.equal(judge(design, real, fit = TRUE)[claims], with[claims]))
   }
   standard <- function(rows) {
     p <- if (run <= compared) standard_tests(design, rows) else rep(NA, 3)

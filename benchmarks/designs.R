@@ -49,7 +49,10 @@ draw_layout <- function(design) {
     dealt
   }
   between <- grid(!design$within)
-  items <- cbind(item = seq_len(n), between[sort(deal(nrow(between), 3)), , drop = FALSE])
+  items <- cbind(
+    item = seq_len(n),
+    between[sort(deal(nrow(between), 3)), , drop = FALSE]
+  )
   if (design$grouping %in% c("clusters", "crossed")) {
     items$verb <- deal(max(5, round(n / pick(2, 4, 8))), 1)
   }

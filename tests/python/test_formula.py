@@ -93,3 +93,21 @@ def test_any_text_is_parsed_or_refused(text):
         assert parse_formula(text).references
     except InputError as error:
         assert "formula" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "chance"),
+    [
+        ("a < b", 0.5),
+        ("(2;%a%) - (2;%b%) > (3;%c%) - (3;%d%)", 0.5),
+        ("a - b > 0", 0.5),
+        ("a - b > 1", None),
+        ("(2;%a%) < (3;%a%)", None),
+        ("a + b > c", None),
+        ("a < b & a < c", None),
+        ("a = b", None),
+        ("a - b", None),
+    ],
+)
+def test_chance_is_known_only_for_one_inequality_of_like_terms(text, chance):
+    assert parse_formula(text).chance == chance

@@ -235,7 +235,7 @@ def test_always_answering_1_is_pure_position_bias(cli, server, starter, gpt2, tm
     )
     assert status == 0
     assert (
-        "pure position bias (always the first), with no structural preference"
+        "pure position bias (always the first), so its answers show no preference"
         in " ".join(out.split())
     )
     position = read_csv(tmp_path / "r/dative/tables/prompt_position.csv").iloc[0]

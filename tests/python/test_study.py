@@ -257,9 +257,10 @@ def test_human_trials_get_a_mixed_model_and_bad_ones_stop_the_run_at_once(
     assert cli("analyse", path, *people, "--scale", 1, 7)[0] == 0
     assert (
         read_csv(path / "tables/human_fit.csv")["formula"][0]
-        == "response ~ recipient + (1 | participant) + (1 | item)"
+        .startswith("response ~ recipient + (1 | participant) + (1 | participant:rec")
     )
-    assert read_csv(path / "tables/human_prediction.csv")["p.value"][1] < 0.001
+    assert read_csv(path / "tables/human_effects.csv")["verdict"][0] == "reliable"
+    assert read_csv(path / "tables/human_slopes.csv")["p.value"][0] < 0.001
     rows.replace({"item": {16: 99}}).to_csv(tmp_path / "people.csv", index=False)
     status, _, errors = cli("study", starter, *people, "--out", tmp_path / "new")
     assert (
@@ -340,14 +341,38 @@ def test_a_study_s_own_formula_is_fitted_but_cannot_run_code(starter, gpt2):
 )
 def test_the_other_starters_run(cli, gpt2, tmp_path, design, table):
     assert cli("new", tmp_path / "s", "--design", design)[0] == 0
-    assert (
-        read_csv(run(tmp_path / "s/study.toml", gpt2).path / f"tables/{table}.csv")[
-            "p.value"
-        ]
-        .notna()
-        .all()
+    path = run(tmp_path / "s/study.toml", gpt2).path
+    assert read_csv(path / f"tables/{table}.csv")["p.value"].notna().all()
+    script = subprocess.run(
+        ["Rscript", "reproduce.R"], cwd=path, capture_output=True, text=True, check=True
     )
+    assert "Estimate" in script.stdout
     assert cli("new", tmp_path / "s")[0] == 2
+
+
+def test_a_reading_time_formula_may_use_the_table_s_columns(cli, gpt2, tmp_path):
+    cli("new", tmp_path / "s", "--design", "reading-times")
+    study = tmp_path / "s/study.toml"
+    text = study.read_text() + "\n[analysis]\nformula = 'y ~ {} + (1 | sentence)'"
+    study.write_text(text.format("surprisal"))
+    fits = read_csv(run(study, gpt2).path / "tables/reading_fits.csv")
+    assert fits["formula"][0] == "log(time) ~ surprisal + (1 | sentence)"
+    for terms, message in (("length", "no fixed effect"), ("surprisal + x", '"x"')):
+        study.write_text(text.format(terms))
+        with pytest.raises(InputError, match=message):
+            run(study, gpt2)
+
+
+def test_a_continuation_is_not_scored_without_its_context(tmp_path, gpt2):
+    nouns = ["key", "road", "label", "letter"]
+    rows = {"start": [f"The {noun}" for noun in nouns], "a": "is", "b": "are"}
+    pd.DataFrame(rows).to_csv(tmp_path / "s.csv", index=False)
+    (tmp_path / "s.toml").write_text(
+        "[stimuli]\nfile = 's.csv'\ncontext = 'start'\n"
+        "conditions = { a = 'a', b = 'b' }\n[choice]\noption = 'a'\nover = 'b'\n"
+    )
+    variants = read_csv(run(tmp_path / "s.toml", gpt2).path / "variants.csv")
+    assert set(variants["span"]) == {"given context", "with context"}
 
 
 def test_a_run_folder_of_format_1_opens_whole(tmp_path):

@@ -236,8 +236,9 @@ covariate_run <- function() {
 simulated_people <- function(trials, seed = 8) {
   withr::local_seed(seed)
   people <- merge(trials[c("item", "head", "difference")], data.frame(who = 1:18))
-  people <- people[(people$item + people$who) %% 3 + 1 == as.integer(people$head), ]
-  people$liking <- 0.7 * people$difference +
+  people <- people[(as.integer(people$item) + people$who) %% 3 + 1 == as.integer(people$head), ]
+  people$liking <- 0.7 *
+    people$difference +
     noise(people$who, sd = 0.6) +
     noise(people$item, people$head, sd = 0.5) +
     rnorm(nrow(people))

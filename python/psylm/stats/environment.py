@@ -17,7 +17,7 @@ from psylm.progress import announce
 from psylm.resources import R_PACKAGE, cache_folder
 from psylm.store import digest
 
-BASE_PACKAGES = {"grDevices", "grid", "parallel", "stats", "tools", "utils"}
+BASE_PACKAGES = {"grDevices", "grid", "methods", "parallel", "stats", "tools", "utils"}
 CONDA_TOOLS = ("micromamba", "mamba", "conda")
 
 

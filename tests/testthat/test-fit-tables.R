@@ -8,9 +8,12 @@ test_that("every kind of fit gives plain tables with the same columns", {
     fit_choice(ceiling, outcome ~ cond),
     fit_choice(transform(data, outcome = 0), outcome ~ cond + (1 | item)),
     fit_surprisal(data, difference ~ cond + (1 | item)),
-    fit_surprisal(data, difference ~ cond)
+    fit_surprisal(data, difference ~ cond),
+    fit_choice(ceiling, outcome ~ cond + (1 | item), nAGQ = 0),
+    fit_ratings(transform(data, y = set + outcome), y ~ cond),
+    fit_ratings(transform(data, y = set + outcome), y ~ cond + (1 | verb))
   )
-  expect_length(unique(vapply(fits, `[[`, "", "method")), 7)
+  expect_length(unique(vapply(fits, `[[`, "", "method")), 10)
   for (verb in c(tidy, glance, contrast_conditions, test_effects, \(x) {
     tidy(x, "random")
   })) {

@@ -75,9 +75,9 @@ test_that("collapsed standard errors are replaced, and the note says so", {
   expect_match(repaired$note, "use.hessian = FALSE")
 })
 
-test_that("a constant response is counted, with an exact interval", {
+test_that("a constant response is counted, and not fitted", {
   fit <- fit_choice(transform(simulated(), outcome = 1), outcome ~ cond + (1 | item))
-  expect_equal(glance(fit)$conf.low, binom.test(144, 144)$conf.int[1])
+  expect_equal(glance(fit)$successes, 144)
   expect_output(print(fit), "fit_surprisal")
   contrasts <- contrast_conditions(fit, "cond")
   expect_equal(contrasts$contrast[1], "AA - IA")

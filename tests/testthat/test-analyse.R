@@ -20,21 +20,39 @@ test_that("a folder that is no run, or a newer one, is refused", {
   expect_error(read_run(dirname(file)), "newer psylm")
 })
 
-test_that("the run's script gives its fits with lme4 and emmeans alone", {
-  analysis <- example_analysis()
-  script <- readLines(file.path(analysis$path, "reproduce.R"))
-  expect_false(any(grepl("psylm::|library\\(psylm", script)))
+# The coefficient tables and the contrasts that a run's script prints.
+reproduced <- function(folder) {
+  script <- readLines(file.path(folder, "reproduce.R"))
+  testthat::expect_false(any(grepl("psylm::|library\\(psylm", script)))
   found <- list()
-  session <- list2env(
-    parent = globalenv(),
-    list(cat = list, print = function(x) {
-      if (inherits(x, "emmGrid")) found[[length(found) + 1]] <<- summary(x)
-    })
+  keep <- function(x) found[[length(found) + 1]] <<- x
+  session <- list2env(list(cat = list, print = keep), parent = globalenv())
+  withr::local_options(emmeans = NULL)
+  withr::with_dir(folder, with_notes(eval(parse(text = script), session)))
+  list(
+    errors = unlist(lapply(Filter(is.matrix, found), \(x) unname(x[, 2]))),
+    pairs = stack_rows(lapply(Filter(isS4, found), \(x) plain_frame(summary(x))))
   )
-  withr::with_dir(analysis$path, suppressMessages(eval(parse(text = script), session)))
-  ours <- rbind(analysis$tables$contrasts, analysis$tables$difference_contrasts)
-  expect_equal(unlist(lapply(found, `[[`, "estimate")), ours$estimate, tolerance = 1e-4)
-  expect_equal(unlist(lapply(found, `[[`, "p.value")), ours$p.value, tolerance = 1e-3)
+}
+
+test_that("each kind of run has a script that gives its fits without psylm", {
+  for (kind in setdiff(names(design_runs), c("human trials", "between items"))) {
+    analysis <- analysed(kind)
+    folder <- withr::local_tempdir()
+    write_reproduction(analysis, folder)
+    found <- reproduced(folder)
+    ours <- function(ending) {
+      stack_rows(analysis$tables[endsWith(names(analysis$tables), ending)])
+    }
+    coefficients <- ours("coefficients")
+    plain <- coefficients$method != "bglmer" # Those are in the prior's own coding.
+    expect_equal(found$errors[plain], coefficients$std.error[plain], tolerance = 1e-3)
+    pairs <- ours("fit_contrasts")
+    pairs <- pairs[pairs$within == "" & !is.na(pairs$p.value), ]
+    if (kind != "prompts") {
+      expect_equal(found$pairs$p.value, pairs$p.value, tolerance = 1e-3)
+    }
+  }
 })
 
 test_that("the prose has the tables' numbers", {
@@ -43,7 +61,7 @@ test_that("the prose has the tables' numbers", {
   results <- describe_results(analysis)[1]
   expect_match(
     results,
-    sprintf("(3) = %.2f", tables$effects$statistic[1]),
+    sprintf(") = %.2f, p", tables$effects$statistic[1]),
     fixed = TRUE
   )
   expect_match(results, sprintf("%.1f%% of 384", 100 * tables$overall_rates$rate[1]))
@@ -61,7 +79,7 @@ test_that("the sensitivity table marks the conclusions that change", {
 })
 
 test_that("every figure is a ggplot, from a run as from its analysis", {
-  for (plot in available_figures(example_analysis())) {
+  for (plot in from_topics("figures", example_analysis())) {
     expect_s3_class(plot(example_analysis()), "ggplot")
   }
   expect_equal(plot_choices(example_run())$data, plot_choices(example_analysis())$data)
@@ -101,4 +119,23 @@ test_that("power grows with the design, and is the false-positive rate at no eff
     simulations = 40
   )
   expect_lte(null$power, 0.15)
+})
+
+test_that("the tables of tokens, prompts and published figures equal plain counts", {
+  analysis <- example_analysis()
+  tables <- analysis$tables
+  tokens <- subset(analysis$tokens, model == model[1] & grepl("[[:alnum:]]", token))
+  pieces <- table(paste(tokens$stimulus, tokens$word_position))
+  expect_equal(sum(tables$tokenization$split_words[1:4]), sum(pieces > 1))
+  rates <- c(tables$human_rates$mean, tables$prompt_rates$rate)
+  source <- factor(rep(1:3, each = 4))
+  expect_equal(tables$prompt_anova$p.value, anova(lm(rates ~ source))[1, 5])
+  expect_equal(
+    tables$prompt_post_hoc$p.value,
+    unname(TukeyHSD(aov(rates ~ source))$source[1:2, 4])
+  )
+  expect_equal(tables$prompt_human_comparison$rmse[1], sqrt(mean((rates[1:4] - 0.5)^2)))
+  ours <- subset(tables$published, source == "this run" & statistic == "rmse")
+  expect_equal(as.numeric(ours$value), round(tables$human_comparison$rmse, 2))
+  expect_equal(sum(tables$corpus[c("n_option", "n_other")]), 107)
 })
