@@ -32,7 +32,9 @@ until_converged <- function(fit, fitter, arguments, control, optimizers) {
   for (optimizer in optimizers) {
     control$optimizer <- optimizer
     # Its own limit lets nloptwrap search a flat surface for minutes.
-    control$optCtrl <- if (identical(optimizer, "nloptwrap")) quote(list(maxeval = 3000))
+    control$optCtrl <- if (identical(optimizer, "nloptwrap")) {
+      quote(list(maxeval = 3000))
+    }
     attempt <- call_fitter(fit, fitter, c(arguments, list(control = control)))
     if (!is.null(attempt$value)) {
       home <- environment(fit$aliased)

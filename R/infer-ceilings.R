@@ -63,11 +63,13 @@ bounded_variance <- function(model, a, parts, scale) {
   separate <- attr(parts, "scatter") %||% total_variance(parts)
   parts <- pooled_parts(parts, one_step)
   pooled <- total_variance(parts)
-  # The design effect. Where next to nothing varies, failures may come by the cluster.
+  # The design effect. Where next to nothing varies, failures may come by the cluster,
+  # or in part by its cells.
   together <- max(vapply(
     model$units,
     function(unit) {
-      sum(rowsum(a, combined_ids(unit, model$cells))^2) / sum(squares)
+      size <- \(ids) sum(rowsum(a, ids)^2) / sum(squares)
+      max(size(unit), sqrt(size(combined_ids(unit, model$cells))))
     },
     0
   ))

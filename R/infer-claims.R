@@ -1,6 +1,6 @@
 # The claims of a design. Each has one test, which gives its size, its interval and
 # its verdict. A `judge` holds the design's `space`, the `tester` of hypotheses, the
-# response's `scale`, and the `smallest` effect of interest if there is one.
+# response's `scale`, how to `adjust` pairs, and any `smallest` effect of interest.
 
 max_listed_contrasts <- 1000
 
@@ -158,7 +158,7 @@ effect_size <- function(judge, term, df) {
   rows <- spread_weights(space, term$factors, weights) %*% space$cells
   at <- which.max(round(abs(judge$tester$estimate(rows)), 10))
   test <- test_of(judge, rows[at, , drop = FALSE])
-  levels <- if (length(pairs) == 1) ncol(weights)
+  levels <- if (length(pairs) == 1 && judge$adjust == "tukey") ncol(weights)
   level <- family_level(test$df.residual, nrow(rows), levels)
   size[] <- c(
     labels[at],
@@ -182,10 +182,10 @@ family_level <- function(df, n, levels = NULL) {
 
 # Contrasts among one factor's levels, apart for each level of those in `within`:
 # all pairs, or the named `weights`.
-contrast_claims <- function(judge, name, within = NULL, weights = NULL, adjust = NULL) {
+contrast_claims <- function(judge, name, within = NULL, weights = NULL) {
   space <- judge$space
   levels <- level_grid(space$grid, name)
-  adjust <- adjust %||% if (is.null(weights)) "tukey" else "holm"
+  adjust <- if (is.null(weights)) judge$adjust else "holm"
   ends <- if (is.null(weights)) utils::combn(as.character(levels[[1]]), 2)
   weights <- if (is.null(ends)) {
     fill_weights(weights, levels)

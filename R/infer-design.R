@@ -6,10 +6,10 @@
 #' The test asks how the effect varies over the sampled clusters, or over the
 #' items if there are none. In a balanced design it is the t test or the
 #' repeated-measures F on cluster means, and with crossed clusters the quasi-F.
-#' Where few clusters are unequal or crossed, a linear mixed model gives the variance,
-#' unless the clusters scatter more than it allows. The test keeps its power at a
-#' ceiling. Sizes are in percentage
-#' points for choices, in scale points for ratings, and else in the response's unit.
+#' Where few clusters count unequally, a linear mixed model gives the variance, if the
+#' clusters' scatter agrees with it. The test keeps its power at a ceiling. Sizes are in
+#' percentage points for choices, in scale points for ratings, and else in the
+#' response's unit.
 #'
 #' The mixed model has, for items and for each cluster, a random intercept and a
 #' term for each effect that varies within it. With a `formula`, that is the model,
@@ -110,7 +110,7 @@ judge_design <- function(data, plan) {
   judge <- new_judge(model, plan, fit)
   compared <- intersect(model$factors, unalias(names(judge$space$grid), model$aliases))
   claims <- function(name, ...) {
-    contrast_claims(judge, model$aliases[[name]], ..., adjust = plan$adjust)
+    contrast_claims(judge, model$aliases[[name]], ...)
   }
   planned <- lapply(stats::setNames(nm = compared), function(name) {
     planned_weights(plan$contrasts, name, levels(model$rows[[name]]))
@@ -257,7 +257,7 @@ new_judge <- function(model, plan, fit) {
   tester <- if (model$decides) {
     fit_tester(fit)
   } else {
-    robust_tester(space, ids, plan$scale, linear_model(model, space, ids, fit))
+    robust_tester(space, ids, plan$scale, linear_model(model, space, fit))
   }
   units <- names(sampling_units(ids))
   list(
@@ -265,21 +265,21 @@ new_judge <- function(model, plan, fit) {
     tester = tester,
     scale = plan$scale,
     smallest = plan$smallest,
+    adjust = plan$adjust %||% "tukey",
     basis = data.frame(
       family = plan$scale$family,
       by_fit = model$decides,
       units = and_list(units),
       crossed = length(units) > 1,
-      weighted = tester$weighted && !is_balanced(space, ids)
+      weighted = tester$weighted
     )
   )
 }
 
-# The design's model as a linear one, where the test needs it: in an unbalanced design,
-# or with crossed clusters.
-linear_model <- function(model, space, ids, fit) {
+# The design's model as a linear one, where the test needs it: in an unbalanced design.
+linear_model <- function(model, space, fit) {
   groups <- lapply(formula_groupings(model$formula), group_ids, data = model$rows)
-  if (length(sampling_units(ids)) == 1 && is_balanced(space, groups)) {
+  if (is_balanced(space, groups)) {
     return(NULL)
   }
   if (!identical(fit$family, "surprisal")) {

@@ -7,6 +7,11 @@ size_text <- function(estimate, low, high, scale, interval = "95% CI") {
   } else {
     decimals_for(c(low, high, estimate))
   }
+  # A bound must not look like 0 if it is not.
+  ends <- c(low, high)
+  for (more in 1:2) {
+    digits <- digits + any(round(ends, digits) == 0 & abs(ends) > 1e-9, na.rm = TRUE)
+  }
   shown <- function(x) {
     if (scale == "percent") percent(x / 100, 1) else number(x, digits)
   }
@@ -81,7 +86,16 @@ effect_details <- function(claim) {
   } else if (!is.na(claim$largest)) {
     interval <- "adjusted 95% CI"
     size <- with(claim, size_text(largest, largest.low, largest.high, scale, interval))
-    paste0("the largest difference, ", contrast, ", was ", size)
+    # The test of all differences together can disagree with that of one.
+    alone <- claim$largest.low > 0 || claim$largest.high < 0
+    note <- if (isTRUE(alone != is_significant(claim$p.value))) {
+      if (alone) {
+        ", which by itself is reliable"
+      } else {
+        ", which by itself is not reliable"
+      }
+    }
+    paste0("the largest difference, ", contrast, ", was ", size, note)
   }
 }
 

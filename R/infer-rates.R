@@ -118,6 +118,7 @@ test_cluster_means <- function(data, response, factors, cluster) {
   prepared <- model_data(means, build_formula(response, c(joined(factors, "*"))))
   judge <- list(
     space = term_space(prepared),
+    adjust = "tukey",
     scale = response_scale("surprisal", means[[response]])
   )
   ids <- grouping_ids(means, list(cluster))

@@ -55,18 +55,19 @@ is_balanced <- function(space, groups) {
   all(vapply(groups, \(g) max(abs(qr.resid(parts, rowsum(probe, g)[g]))) < 1e-9, NA))
 }
 
-# With few clusters that are unequal or crossed, their scatter is a noisy measure, and
-# the mixed model's variance gives more power. So that one is used, unless the clusters
-# scatter more than it can explain. `weights` are the contrasts `l` on its coefficients.
+# Where few clusters count unequally, their scatter is a noisy measure, and the mixed
+# model's variance gives more power. But that one is pooled over all contrasts, so it is
+# used only if this contrast's scatter agrees with it. `weights` are the contrasts `l`
+# on the model's coefficients.
 with_mixed_variance <- function(parts, model, l, weights, span) {
   df <- part_df(parts)
-  if (is.null(model$mixed) || df[2] / df[1] >= enough_df) {
+  if (is.null(model$mixed) || attr(parts, "even") || df[2] / df[1] >= enough_df) {
     return(parts)
   }
   covariance <- crossprod(l) * (stats::sigma(model$mixed$model) / span)^2
-  excess <- total_variance(parts) / trace_of(covariance)
+  place <- stats::pchisq(df[2] * total_variance(parts) / trace_of(covariance), df[2])
   mixed_df <- fit_test(model$mixed, weights)$df.residual
-  if (excess > stats::qchisq(0.9, df[2]) / df[2] || !isTRUE(mixed_df >= 1)) {
+  if (!isTRUE(place > 0.01 && place < 0.9 && mixed_df >= 1)) {
     return(parts)
   }
   structure(
@@ -129,7 +130,13 @@ variance_parts <- function(model, l, residuals) {
   for (stratum in Filter(is.character, strata)) {
     return(stratum)
   }
-  if (crossed) crossed_parts(model, rows, strata) else strata[[1]]$parts
+  # Clusters count alike, and crossed ones meet in nearly every combination.
+  ids <- lapply(strata, `[[`, "ids")
+  filled <- max(do.call(combined_ids, ids)) / prod(vapply(ids, max, 0))
+  structure(
+    if (crossed) crossed_parts(model, rows, strata) else strata[[1]]$parts,
+    even = filled >= 0.75 && all(vapply(strata, `[[`, 0, "evenness") >= 0.9)
+  )
 }
 
 # The same contrasts without weights, for the leverages of crossed units.
@@ -167,6 +174,7 @@ unit_stratum <- function(model, rows, geometry, name) {
   list(
     ids = match(unit, levels),
     scale = scale,
+    evenness = sum(share)^2 / sum(share^2) / sum(counts),
     covariance = crossprod(scores),
     parts = unname(lapply(blocks, function(at) {
       list(
@@ -224,9 +232,7 @@ crossed_parts <- function(model, rows, strata) {
   size <- rowsum(rowSums(rows$a^2), every[[length(every)]]$ids)
   df <- sum(size)^2 / sum(size^2) - 1 - sum(vapply(own, `[[`, 0, "df"))
   working <- crossprod(rows$a) * !length(own)
-  parts <- c(own, list(list(covariance = rest, df = max(df, 1), working = working)))
-  unit_df <- vapply(strata, \(s) sum(vapply(s$parts, `[[`, 0, "df")), 0)
-  structure(parts, max_df = sum(unit_df))
+  c(own, list(list(covariance = rest, df = max(df, 1), working = working)))
 }
 
 # `expected[k, m]` is the expected sum of squares of stratum k if the contrast varies
@@ -308,5 +314,5 @@ part_df <- function(parts, unbiased = TRUE) {
     residual <- sum(traces)^2 / sum(traces^2 / (df + 2)) - 2
   }
   first <- min(max(first, 1), nrow(total))
-  c(first, max(min(residual, sum(df), nrow(total) * attr(parts, "max_df")), 1))
+  c(first, max(min(residual, sum(df)), 1))
 }

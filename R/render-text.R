@@ -4,7 +4,8 @@
 or_dash <- function(text, x) replace(text, is.na(x), "\u2013")
 
 number <- function(x, digits = 2) {
-  text <- formatC(round(as.numeric(x), digits) + 0, digits, format = "f")
+  # Halves round away from 0, whatever floating point has made of them.
+  text <- formatC(round(as.numeric(x) * (1 + 1e-10), digits) + 0, digits, format = "f")
   or_dash(trimws(text), x)
 }
 

@@ -77,7 +77,7 @@ preferred_option <- function(design, first) {
 
 bias_phrase <- function(bias, design) {
   above <- isTRUE(bias$estimate > bias$null)
-  chance <- glue("chance ({percent(bias$null / 100)})")
+  chance <- glue("chance ({format(signif(bias$null, 3))}%)")
   smallest <- design$analysis$smallest_points
   if (is.na(bias$null)) {
     return("was not tested, as its chance rate is not known")

@@ -148,7 +148,7 @@ describe_region_results <- function(name, tables, design) {
     here <- part_tables(tables, "region_", fits[row, keys, drop = FALSE])
     where <- if (length(keys)) glue(", in {part_labels(fits, keys)[row]}")
     if (identical(here$bias$verdict, "identical")) {
-      return(glue("For {name}{where}: Surprisal was identical across conditions."))
+      return(glue("For {name}{where}: Surprisal was identical for the two options."))
     }
     paragraph(
       glue("For {name}{where}:"),

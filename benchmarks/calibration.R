@@ -2,17 +2,18 @@
 #
 #   ./run exec Rscript benchmarks/calibration.R [RUNS [COMPARED [SEED]]]
 #
-# For each family, RUNS designs each get one experiment without an effect and one with.
-# The first COMPARED of them also get the standard tests, which are slow, and the whole
-# of test_design() with its mixed model, whose verdicts must equal the quick ones.
+# For each kind of response, RUNS designs each get one experiment without an effect and
+# one with. The first COMPARED of them also get the standard tests, which are slow. The
+# verdicts come from test_design(fit = FALSE). For the first few designs, they must equal
+# those of the whole call with its mixed model.
 library(psylm)
 source("benchmarks/designs.R")
 
 arguments <- as.integer(commandArgs(trailingOnly = TRUE))
 runs <- c(arguments, 1000)[1]
-compared <- c(arguments[-1], 200)[1]
+compared <- c(arguments[-1], 300)[1]
 seed <- c(arguments[-(1:2)], 1)[1]
-fitted_in_full <- min(compared, 3)
+fitted_in_full <- 6
 
 judge <- function(design, rows, fit = FALSE, ...) {
   test_design(
@@ -33,19 +34,24 @@ verdict <- function(design, tests) {
   tests$effects$verdict[tests$effects$term == paste(design$term, collapse = ":")]
 }
 
-# An effect that a good test finds about half the time, from a pilot experiment.
+# An effect that a good test finds about half the time, from pilot experiments.
 effect_for <- function(design) {
-  pilot <- replace(design, "family", "continuous")
+  pilot <- replace(design, c("family", "covariate"), list("continuous", FALSE))
   noise <- switch(
     design$family,
     continuous = 1,
     ordinal = 2,
     binary = min(1 / sqrt(design$rate * (1 - design$rate)), 5)
   )
-  rows <- simulate_experiment(pilot, 0)
-  rows$y <- rows$y + rnorm(nrow(rows), sd = sqrt(noise^2 - 1))
-  error <- judge(pilot, rows)$planned$std.error
-  pick(-1, 1) * 2.5 * length(design$term) * c(error[!is.na(error)], 1)[1]
+  pattern <- term_pattern(design, design$layout)
+  slopes <- replicate(12, {
+    y <- simulate_experiment(pilot, 0)$y + rnorm(length(pattern), 0, sqrt(noise^2 - 1))
+    if (any(design$within[design$term])) {
+      y <- y - ave(y, design$layout$item)
+    }
+    cov(y, pattern) / var(pattern)
+  })
+  pick(-1, 1) * 2.5 * sd(slopes)
 }
 
 quietly <- function(code) {
@@ -129,9 +135,11 @@ covers <- function(claim, truth) {
   if (is.null(claim)) NA else claim$conf.low <= truth & truth <= claim$conf.high
 }
 
-one_design <- function(run, family, grouping) {
-  set.seed(seed * 1e6 + run)
-  design <- draw_design(family, grouping)
+groupings <- c("items", "clusters", "crossed", "participants")
+
+one_design <- function(run, family) {
+  set.seed(seed * 1e6 + run + 1e5 * nchar(family))
+  design <- draw_design(family, sample(groupings, 1, prob = c(0.4, 0.3, 0.15, 0.15)))
   effect <- effect_for(design)
   null <- simulate_experiment(design, 0)
   real <- simulate_experiment(design, effect)
@@ -142,17 +150,24 @@ one_design <- function(run, family, grouping) {
     stopifnot(all.equal(judge(design, real, fit = TRUE)[claims], with[claims]))
   }
   standard <- function(rows) {
-    p <- if (run <= compared) standard_tests(design, rows) else rep(NA, 3)
+    if (run > compared) {
+      return(c(lmer = NA, glmer = NA, means = NA))
+    }
+    p <- standard_tests(design, rows)
     !is.na(p) & p < 0.05
   }
-  c(
+  data.frame(
+    family,
+    grouping = design$grouping,
+    interaction = length(design$term) > 1,
+    compared = run <= compared,
     false = verdict(design, without) == "reliable",
     found = verdict(design, with) == "reliable",
-    untested = verdict(design, with) == "not tested",
     difference = covers(with$planned, true_difference(design, effect)),
     mean = covers(with$bias, true_mean(design, effect, real)),
-    standard_false = unname(standard(null)),
-    standard_found = unname(standard(real))
+    false = t(standard(null)),
+    found = t(standard(real)),
+    check.names = FALSE
   )
 }
 
@@ -161,35 +176,42 @@ percent <- function(x) {
 }
 
 # A standard test is valid unless its false positives are reliably above 5%.
-summarise <- function(results) {
-  both <- results[seq_len(min(compared, runs)), , drop = FALSE]
-  false <- colSums(both[, paste0("standard_false", 1:3)])
-  found <- colMeans(both[, paste0("standard_found", 1:3)])
+print_row <- function(results, label) {
+  both <- results[results$compared, ]
+  tests <- c("lmer", "glmer", "means")
+  false <- colSums(both[paste0("false.", tests)])
+  found <- colMeans(both[paste0("found.", tests)])
   valid <- pbinom(false - 1, nrow(both), 0.05, lower.tail = FALSE) > 0.05
   best <- which.max(found * valid)
-  c(
-    apply(results[, c("false", "difference", "mean", "untested")], 2, percent),
-    percent(both[, "found"]),
-    sprintf(
-      "%s: %.1f%% (%.1f%%)",
-      c("lmer", "glmer", "means")[best],
-      100 * found[best],
-      100 * false[best] / nrow(both)
-    ),
-    sprintf("%.2f", mean(both[, "found"]) / found[best])
+  cells <- c(
+    label,
+    nrow(results),
+    vapply(results[c("false", "difference", "mean")], percent, ""),
+    nrow(both),
+    percent(both$found),
+    sprintf("%.1f%% (%s)", 100 * found[best], tests[best]),
+    sprintf("%.2f", mean(both$found) / found[best])
   )
+  cat("|", paste(cells, collapse = " | "), "|\n")
 }
 
 cat(
-  "| Response | Grouping | False positives | Coverage: difference | Coverage: mean |",
-  "Not tested | Power | Best valid standard test (its false positives) | Ratio |\n"
+  "| Family | Designs | False positives | Coverage of a difference | Coverage of the mean",
+  "| Compared | Power | Best valid standard test | Ratio |\n"
 )
-cat("|---|---|--:|--:|--:|--:|--:|---|--:|\n")
-for (family in c("binary", "continuous", "ordinal")) {
-  for (grouping in c("items", "clusters", "crossed", "participants")) {
-    results <- parallel::mclapply(seq_len(runs), one_design, family, grouping)
-    stopifnot(!vapply(results, inherits, NA, "try-error"))
-    cells <- c(family, grouping, summarise(do.call(rbind, results)))
-    cat("|", paste(cells, collapse = " | "), "|\n")
-  }
+cat("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
+results <- do.call(
+  rbind,
+  lapply(c("binary", "continuous", "ordinal"), function(family) {
+    results <- parallel::mclapply(seq_len(runs), one_design, family)
+    stopifnot(vapply(results, is.data.frame, NA))
+    results <- do.call(rbind, results)
+    print_row(results, family)
+    results
+  })
+)
+for (grouping in groupings) {
+  print_row(results[results$grouping == grouping, ], paste("by", grouping))
 }
+print_row(results[!results$interaction, ], "main effects")
+print_row(results[results$interaction, ], "interactions")

@@ -62,7 +62,10 @@ draw_layout <- function(design) {
   cells <- grid(design$within)
   rows <- merge(items, cbind(cells, cell = seq_len(nrow(cells))))
   if (design$grouping == "participants") {
-    rows <- merge(rows, data.frame(participant = seq_len(pick(12, 24, 48))))
+    rows <- merge(
+      rows,
+      data.frame(participant = seq_len(if (n > 40) 12 else pick(12, 24, 36)))
+    )
     rows <- rows[(rows$item + rows$participant) %% nrow(cells) + 1 == rows$cell, ]
   }
   lost <- design$unbalanced * any(design$within) * pick(0.05, 0.2)

@@ -236,7 +236,9 @@ covariate_run <- function() {
 simulated_people <- function(trials, seed = 8) {
   withr::local_seed(seed)
   people <- merge(trials[c("item", "head", "difference")], data.frame(who = 1:18))
-  people <- people[(as.integer(people$item) + people$who) %% 3 + 1 == as.integer(people$head), ]
+  people <- people[
+    (as.integer(people$item) + people$who) %% 3 + 1 == as.integer(people$head),
+  ]
   people$liking <- 0.7 *
     people$difference +
     noise(people$who, sd = 0.6) +

@@ -89,7 +89,9 @@ test_that("identical conditions beside a separated factor have no effect", {
 
 test_that("a fit that stops short of its optimum is retried, or else withheld", {
   fit <- new_fit(sleep, Reaction ~ Days + (1 | Subject), NULL, "surprisal")
-  stalled <- function(fn, par, lower, upper, control) list(par = par / 10, fval = fn(par / 10), conv = 0)
+  stalled <- function(fn, par, lower, upper, control) {
+    list(par = par / 10, fval = fn(par / 10), conv = 0)
+  }
   try_with <- function(...) {
     control <- quote(lme4::lmerControl(calc.derivs = FALSE))
     attempt <- until_converged(fit, quote(lme4::lmer), list(), control, list(...))
