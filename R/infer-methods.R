@@ -13,12 +13,15 @@ describe_fits <- function(fits, what) {
   fitted <- fits[fits$method != "none", ]
   withheld <- sum(grepl("is withheld", fits$note, fixed = TRUE))
   formulas <- unique(fitted$formula)
+  sizes <- lengths(lapply(formulas, \(text) {
+    labels(stats::terms(as_model_formula(text)))
+  }))
   c(
     if (length(formulas) == 1) {
       glue("The model of {what} was {formulas}.")
     } else if (length(formulas)) {
       glue(
-        "The fullest model of {what} was {formulas[which.max(nchar(formulas))]}; each
+        "The fullest model of {what} was {formulas[which.max(sizes)]}; each
         analysis left out the terms that its data could not estimate."
       )
     },

@@ -113,9 +113,18 @@ describe_bias <- function(tables, design, stats = FALSE) {
       "with repeats counted once"
     }
   )
-  subject <- toString(c(and_list(how), share_name(design)))
-  details <- c(claim_size(bias), if (stats) claim_test(bias))
-  claim_sentence(subject, bias_phrase(bias, design), details)
+  subject <- share_name(design)
+  size <- claim_size(bias)
+  if (is_choice(design) && bias$verdict == "reliable") {
+    size <- paste(subject, "was", size)
+    subject <- "it"
+  }
+  details <- c(size, if (stats) claim_test(bias))
+  claim_sentence(
+    toString(c(and_list(how), subject)),
+    bias_phrase(bias, design),
+    details
+  )
 }
 
 part_keys <- function(design, table) intersect(c(design$by, "prediction"), names(table))
