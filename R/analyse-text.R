@@ -48,21 +48,17 @@ describe_methods <- function(x) {
     "small"
   )
   claims <- stack_rows(lapply(judged, \(table) table[intersect(columns, names(table))]))
+  contrasts <- x$tables[grep("fit_contrasts$", names(x$tables))]
   enc2utf8(c(
     paragraph(describe_materials(x)),
     paragraph(describe_scoring(x)),
     paragraph(
       glue("Statistics were computed in R {getRversion()}."),
       describe_basis(x$basis, claims),
-      if (
-        !all(is.na(unlist(lapply(
-          x$tables[grep("fit_contrasts$", names(x$tables))],
-          `[[`,
-          "estimate"
-        ))))
-      ) {
+      if (!all(is.na(unlist(lapply(contrasts, `[[`, "estimate"))))) {
         glue(
-          "The regression models' contrasts are from emmeans {version_of('emmeans')} (Lenth)."
+          "The regression models' contrasts are from emmeans {version_of('emmeans')}
+          (Lenth)."
         )
       }
     ),

@@ -57,13 +57,19 @@ check_request <- function(study, stimuli, humans, rows) {
     }
   }
   check_columns(stimuli, columns, "For [analysis], the stimulus table")
-  labels <- c(
-    design$by,
-    design$factors,
-    grouping_columns(design),
-    design$analysis$group
-  )
-  Map(as_typed, stimuli[setdiff(columns, labels)], setdiff(columns, labels))
+  trial <- intersect(c(design$by, "item", design$factors), names(stimuli))
+  for (name in setdiff(columns, c(trial, design$clusters))) {
+    if (name %in% model_columns(design)) {
+      as_typed(stimuli[[name]], name)
+    }
+    by_text <- !is_nested(group_ids(stimuli, trial), group_ids(stimuli, name))
+    if (by_text && length(c(design$predictions, design$comparisons))) {
+      refuse(glue(
+        "[analysis] names {quoted(name)}, which differs between the texts of one trial.
+        Give them all one value, such as the difference between theirs."
+      ))
+    }
+  }
   if (!is.null(humans)) {
     as_human_data(from_columns(humans), stimuli, design, design$humans, unlist(rows))
   }

@@ -180,8 +180,13 @@ logLik.psylm_fit <- function(object, ...) {
 
 #' @rdname psylm_fit
 #' @export
-update.psylm_fit <- function(object, formula. = . ~ ., ..., data, weights) {
-  # nolint
+update.psylm_fit <- function(
+  object,
+  formula. = . ~ ., # nolint: object_name_linter. It is stats' name.
+  ...,
+  data,
+  weights
+) {
   check_no_dots(...)
   same_rows <- missing(data)
   data <- if (same_rows) object$data else data

@@ -105,6 +105,9 @@ effect_claims <- function(judge) {
 }
 
 effect_claim <- function(judge, term) {
+  if (length(term$slopes)) {
+    judge$smallest <- NULL # It is a difference between conditions, and no slope.
+  }
   weights <- term_hypothesis(judge$space, term)
   test <- test_of(judge, weights)
   row <- claim_row(judge, test)

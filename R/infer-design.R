@@ -64,12 +64,22 @@ test_design <- function(
   smallest = NULL,
   fit = TRUE
 ) {
+  if (!is.null(formula)) {
+    formula <- as_model_formula(formula)
+    response <- if (missing(response)) all.vars(formula[[2]])[1] else response
+    formula <- with_response(formula, response)
+    if (length(covariates)) {
+      refuse("A `formula` replaces `covariates`. Write them into the formula.")
+    }
+  }
   check_columns(data, c("item", response, factors, clusters, covariates))
   local_utf8()
   if (!is.null(smallest) && !(is.numeric(smallest) && isTRUE(smallest > 0))) {
     refuse("`smallest` must be one number above 0.")
   }
-  family <- if (binary) {
+  family <- if (is_transformed(formula)) {
+    "surprisal"
+  } else if (binary) {
     "choice"
   } else if (ordinal) {
     "ratings"
@@ -79,10 +89,6 @@ test_design <- function(
   data <- as.data.frame(data)
   if (is.ordered(data[[response]])) {
     data[[response]] <- rating_values(levels(data[[response]]))[data[[response]]]
-  }
-  if (!is.null(formula)) {
-    formula <- as_model_formula(formula)
-    formula[[2]] <- as.name(response)
   }
   plan <- list(
     response = response,

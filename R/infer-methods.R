@@ -114,13 +114,13 @@ describe_basis <- function(basis, claims) {
     },
     if ("linear mixed model" %in% tests) {
       glue(
-        "Where few clusters counted unequally, the variance and Satterthwaite's degrees of
-        freedom come from a linear mixed model with the design's random effects, if the
+        "Where few clusters counted unequally, the variance and Satterthwaite's degrees
+        of freedom come from a linear mixed model with the design's random effects, if the
         clusters' scatter agreed with it."
       )
     },
     if (nrow(robust) && any(robust$family != "surprisal")) {
-      "The regression models in log odds are given beside these tests, and decide nothing."
+      "The regression models in log odds are given for comparison, and decide nothing."
     },
     if (any(robust$weighted)) {
       glue(

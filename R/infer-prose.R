@@ -1,6 +1,6 @@
 # Sentences about claims. With `stats`, they give each test's statistic and p value.
 
-# "0.25 bits, 95% CI [0.13, 0.37]"
+# A size with its unit and interval.
 size_text <- function(estimate, low, high, scale, interval = "95% CI") {
   digits <- if (startsWith(scale, "percent")) {
     1
@@ -53,7 +53,9 @@ verdict_phrase <- function(claim, smallest, reliable = "was reliable") {
     "no evidence" = "was not reliable",
     "no effect" = paste("was absent or under", size),
     "not enough data" = paste("needs more data, to tell no effect from one of", size),
-    "depends on scale" = "could be due to a ceiling or a floor, as it did not hold in log odds",
+    "depends on scale" = glue(
+      "could be due to a ceiling or a floor, as it did not hold in log odds"
+    ),
     "identical" = "was exactly zero",
     "not tested" = paste("could not be tested, because", claim$note)
   )

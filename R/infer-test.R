@@ -135,6 +135,10 @@ continuous_test <- function(model, l, parts, estimate, null, scale, unbiased) {
     return(identical_test(no_test("", estimate * 0 + null)))
   }
   # All clusters agree exactly, so only their signs are evidence.
+  if (2^(1 - clusters) >= alpha) {
+    reason <- glue("it is the same in all of only {clusters} levels of {names(unit)}")
+    return(no_test(reason, estimate))
+  }
   test <- no_test(glue("the same for every {names(unit)}"), estimate)
   test[c("p.value", "test")] <- list(2^(1 - clusters), "sign test")
   test
@@ -158,6 +162,9 @@ binomial_test <- function(rate, n, null) {
     "exact binomial",
     \(alpha) exact_interval(rate, n, alpha)
   )
+  if (2 * min(null, 1 - null)^n >= alpha) {
+    test[c("p.value", "note")] <- list(NA_real_, "there are too few items")
+  }
   test
 }
 

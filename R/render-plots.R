@@ -99,7 +99,12 @@ residual_plot <- function(fits) {
   points$name <- factor(points$name, unique(points$name))
   lines <- data.frame(kind = factor(kinds, kinds), slope = 0:1)
   plot <- ggplot2::ggplot(points, aes(.data$x, .data$y)) +
-    ggplot2::geom_point(colour = okabe_ito[1], size = 0.8, stroke = 0, alpha = 0.6) +
+    ggplot2::geom_point(
+      colour = okabe_ito[1],
+      size = if (nrow(points) > 600) 0.8 else 1.5,
+      stroke = 0,
+      alpha = 0.6
+    ) +
     ggplot2::geom_abline(
       aes(slope = .data$slope, intercept = 0),
       lines,

@@ -49,15 +49,16 @@ result_columns <- c(
   "adjust", "AIC", "baseline_rmse", "BIC", "bin", "by_fit", "call", "ceiling", "chance",
   "comparison", "conclusion", "conf.high", "conf.low", "contrast", "covariate",
   "crossed", "df", "df.residual", "distinct_rate", "estimate", "factor", "family",
-  "first", "flagged", "formula", "gradient", "group", "holds_if", "kind", "largest", "largest.high",
-  "largest.low", "level", "logLik", "main", "mean", "measure", "method", "model", "mse",
-  "n", "n_dropped", "n_missing", "n_option", "n_other", "n_unknown", "nAGQ", "nobs",
-  "note", "null", "odds.p.value", "option_share", "order", "other_share", "p.value",
-  "parameter", "pll", "prediction", "r", "r.high", "r.low", "r.squared", "rank", "rate",
-  "rate_with_ties", "region", "response", "rmse", "rmse.high", "rmse.low", "rows",
-  "scale", "scope", "scoring", "sd", "second", "singular", "small", "source", "span",
-  "split", "split_words", "statistic", "std.error", "successes", "survives", "term",
-  "test", "ties", "unit", "units", "value", "verdict", "weighted", "within", "words"
+  "first", "flagged", "formula", "gradient", "group", "holds_if", "kind", "largest",
+  "largest.high", "largest.low", "level", "logLik", "main", "mean", "measure", "method",
+  "model", "mse", "n", "n_dropped", "n_missing", "n_option", "n_other", "n_unknown",
+  "nAGQ", "nobs", "note", "null", "odds.p.value", "option_share", "order",
+  "other_share", "p.value", "parameter", "pll", "prediction", "r", "r.high", "r.low",
+  "r.squared", "rank", "rate", "rate_with_ties", "region", "response", "rmse",
+  "rmse.high", "rmse.low", "rows", "scale", "scope", "scoring", "sd", "second",
+  "singular", "small", "source", "span", "split", "split_words", "statistic",
+  "std.error", "successes", "survives", "term", "test", "ties", "unit", "units",
+  "value", "verdict", "weighted", "within", "words"
 )
 
 # A factor or cluster that has one of the `taken` names gets an underscore after it,

@@ -56,6 +56,23 @@ build_formula <- function(response, terms, home = asNamespace("stats")) {
   eval(call("~", joined(list(response), "+"), right), home)
 }
 
+# The formula for the column `response`. A function such as log() stays.
+with_response <- function(formula, response) {
+  if (is.null(formula)) {
+    return(NULL)
+  }
+  formula <- as_model_formula(formula)
+  name <- all.vars(formula[[2]])
+  if (length(name) != 1) {
+    refuse("The left side of this formula must name one column, the response.")
+  }
+  symbol <- stats::setNames(list(as.name(response)), name)
+  formula[[2]] <- do.call(substitute, list(formula[[2]], symbol))
+  formula
+}
+
+is_transformed <- function(formula) is.call(formula[[2]])
+
 random_intercept <- function(columns) bquote((1 | .(joined(columns, ":"))))
 
 has_random_effects <- function(formula) {

@@ -65,6 +65,9 @@ as_human_data <- function(
       data[[name]] <- as_typed(humans[[name]] %||% stimuli[[name]][found], name)
     }
   }
+  if (is.null(participant) && length(c(settings$formula, settings$smallest))) {
+    refuse("`formula` and `smallest` are for human trials. Name their `participant`.")
+  }
   data <- data[!is.na(data$response), , drop = FALSE]
   structure(
     on_unit_scale(data, unlist(settings$scale), source),

@@ -27,8 +27,9 @@ people_topic <- function() {
 #' @inheritParams compare_to_humans
 #' @param model A language model of the run. Its surprisal difference is then
 #'   the predictor, in place of the factors.
-#' @param formula A formula to fit in place of that model. Its left side is taken to
-#'   be the response. It may use `participant`, `item`, any column of the human data or
+#' @param formula A formula to fit in place of that model. The column on its left
+#'   is taken to be the response, and may be transformed, as in `log(rt)`.
+#'   It may use `participant`, `item`, any column of the human data or
 #'   of the stimuli, and with `model`, `difference`.
 #' @inherit fit_choice return
 #' @export
@@ -43,10 +44,7 @@ fit_humans <- function(run, humans = NULL, ..., model = NULL, formula = NULL) {
     refuse("A mixed model needs human trials. Name their `participant` column.")
   }
   data <- human_trials(data, run, model)
-  plan <- human_plan(data, run$design, model)
-  if (!is.null(formula)) {
-    plan$formula <- own_formula(formula, "response")
-  }
+  plan <- human_plan(data, run$design, model, always = !is.null(formula))
   prepared <- design_model(data, plan)
   fitter_of(plan$scale$family)(
     rbind(prepared$rows, prepared$unusable),
@@ -83,20 +81,29 @@ human_groupings <- function(data, design) {
   intersect(c("participant", grouping_columns(design)), names(data))
 }
 
-human_plan <- function(data, design, model = NULL) {
+# The study's formula is for the factors, or with `difference` for the prediction
+# from a language model, unless it is to be used `always`.
+human_plan <- function(data, design, model = NULL, always = FALSE) {
   factors <- varied_columns(data, human_factors(data, design))
-  formula <- own_formula(design$humans$formula, "response")
+  formula <- with_response(design$humans$formula, "response")
   predicts <- !is.null(model)
+  if (!always && ("difference" %in% all.vars(formula)) != predicts) {
+    formula <- NULL
+  }
   fixed <- if (predicts) intersect(factors, design$condition) else factors
   exact_list(list(
     response = "response",
-    scale = human_scale(data, design),
+    scale = if (is_transformed(formula)) {
+      response_scale("surprisal", 1, paste("in", formula_text(formula[[2]])))
+    } else {
+      human_scale(data, design)
+    },
     factors = fixed,
     # A model's difference is one value for each item and cell, so those get effects.
     random = setdiff(factors, fixed),
     covariates = if (predicts) "difference",
     groupings = as.list(human_groupings(data, design)),
-    formula = if (("difference" %in% all.vars(formula)) == predicts) formula,
+    formula = formula,
     contrasts = if (!predicts && !rates_options(data, design)) {
       Filter(\(contrast) is.null(contrast$comparison), design$contrasts)
     },
@@ -162,7 +169,7 @@ human_rates <- function(data, design) {
   cells <- human_factors(data, design)
   rates <- if (scale == "difference") {
     by_group(rows, human_cells(data, design), \(x) {
-      option_gap(x, human_plan(rows, design), design)
+      option_gap(structure(x, level = level), design)
     })
   } else if (level == "conditions") {
     k <- data$rate * data$n
@@ -187,7 +194,9 @@ human_rates <- function(data, design) {
   plain_frame(cbind(rates, scale = scale, source = source_label(design$humans)))
 }
 
-option_gap <- function(rows, plan, design) {
+option_gap <- function(rows, design) {
+  design$humans$formula <- NULL
+  plan <- human_plan(rows, design)
   rows$.side <- factor(option_side(rows, design), c(1, -1))
   plan[c("factors", "formula", "contrasts", "fit")] <- list(".side", NULL, NULL, FALSE)
   gap <- if (length(plan$groupings)) judge_design(rows, plan)$contrasts
@@ -218,8 +227,8 @@ describe_people <- function(analysis, stats) {
     paragraph(lapply(seq_len(NROW(slopes)), function(row) {
       subject <- glue(
         "the change in people's
-        {if (tables$rates$scale[1] == 'difference') 'preference' else 'response'} for each
-        {unit} of {difference_name(design)} of {names[row]}"
+        {if (tables$rates$scale[1] == 'difference') 'preference' else 'response'} for
+        each {unit} of {difference_name(design)} of {names[row]}"
       )
       describe_claim(slopes[row, ], subject, NULL, stats)
     }))

@@ -257,17 +257,17 @@ describe_reading_methods <- function(analysis) {
   paragraph(
     if (fits$nobs[1] < times) {
       glue(
-        "Of {counted(times, 'row')}, {count_text(times - fits$nobs[1])} lacked a time or a
-        predictor{if (nrow(fits) > 1) ' in some model, and all models were fitted without
-        them' else ', and were left out'}."
+        "Of {counted(times, 'row')}, {count_text(times - fits$nobs[1])} were left out
+        because they lacked a time or a predictor{
+        if (nrow(fits) > 1) ' in some language model'}."
       )
     },
     describe_fits(fits, "the times"),
     if (any(fits$method != "none")) {
       glue(
-        "The surprisal terms were tested together by an F test in that model. The gain in
-        log-likelihood compares it, by maximum likelihood, with the same model without
-        their fixed effects."
+        "The surprisal terms were tested together by an F test in that model. The gain
+        in log-likelihood compares it, by maximum likelihood, with the same model
+        without their fixed effects."
       )
     }
   )

@@ -48,7 +48,8 @@ describe_swaps <- function(name, tables, design) {
     glue(" Ranges are over the levels of {and_list(spoken(design$by))}.")
   }
   glue(
-    "{name} preferred the correct sentence, {paste(clauses, collapse = '; and ')}.{over}"
+    "{name} preferred the correct sentence,
+    {paste(clauses, collapse = '; and ')}.{over}"
   )
 }
 

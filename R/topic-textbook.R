@@ -8,7 +8,7 @@ textbook_topic <- function() {
       fits <- analysis$tables$item_only_fits
       if (!is.null(fits)) {
         paragraph(
-          "For comparison only, the outcomes were also fitted with item intercepts alone.",
+          "For comparison, the outcomes were also fitted with item intercepts alone.",
           describe_fits(fits, "that comparison")
         )
       }

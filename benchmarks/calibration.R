@@ -4,8 +4,8 @@
 #
 # For each kind of response, RUNS designs each get one experiment without an effect and
 # one with. The first COMPARED of them also get the standard tests, which are slow. The
-# verdicts come from test_design(fit = FALSE). For the first few designs, they must equal
-# those of the whole call with its mixed model.
+# verdicts come from test_design(fit = FALSE). For the first few designs, they must
+# equal those of the whole call with its mixed model.
 library(psylm)
 source("benchmarks/designs.R")
 
@@ -196,8 +196,8 @@ print_row <- function(results, label) {
 }
 
 cat(
-  "| Family | Designs | False positives | Coverage of a difference | Coverage of the mean",
-  "| Compared | Power | Best valid standard test | Ratio |\n"
+  "| Family | Designs | False positives | Coverage of a difference |",
+  "Coverage of the mean | Compared | Power | Best valid standard test | Ratio |\n"
 )
 cat("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 results <- do.call(

@@ -16,8 +16,9 @@ fit_humans(run, humans = NULL, ..., model = NULL, formula = NULL)
 \item{model}{A language model of the run. Its surprisal difference is then
 the predictor, in place of the factors.}
 
-\item{formula}{A formula to fit in place of that model. Its left side is taken to
-be the response. It may use \code{participant}, \code{item}, any column of the human data or
+\item{formula}{A formula to fit in place of that model. The column on its left
+is taken to be the response, and may be transformed, as in \code{log(rt)}.
+It may use \code{participant}, \code{item}, any column of the human data or
 of the stimuli, and with \code{model}, \code{difference}.}
 }
 \value{

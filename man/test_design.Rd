@@ -60,10 +60,10 @@ one test, and fits the design's mixed model beside them.
 The test asks how the effect varies over the sampled clusters, or over the
 items if there are none. In a balanced design it is the t test or the
 repeated-measures F on cluster means, and with crossed clusters the quasi-F.
-Where few clusters are unequal or crossed, a linear mixed model gives the variance,
-unless the clusters scatter more than it allows. The test keeps its power at a
-ceiling. Sizes are in percentage
-points for choices, in scale points for ratings, and else in the response's unit.
+Where few clusters count unequally, a linear mixed model gives the variance, if the
+clusters' scatter agrees with it. The test keeps its power at a ceiling. Sizes are in
+percentage points for choices, in scale points for ratings, and else in the
+response's unit.
 
 The mixed model has, for items and for each cluster, a random intercept and a
 term for each effect that varies within it. With a \code{formula}, that is the model,

@@ -255,9 +255,8 @@ def test_human_trials_get_a_mixed_model_and_bad_ones_stop_the_run_at_once(
         "who",
     ]
     assert cli("analyse", path, *people, "--scale", 1, 7)[0] == 0
-    assert (
-        read_csv(path / "tables/human_fit.csv")["formula"][0]
-        .startswith("response ~ recipient + (1 | participant) + (1 | participant:rec")
+    assert read_csv(path / "tables/human_fit.csv")["formula"][0].startswith(
+        "response ~ recipient + (1 | participant) + (1 | participant:rec"
     )
     assert read_csv(path / "tables/human_effects.csv")["verdict"][0] == "reliable"
     assert read_csv(path / "tables/human_slopes.csv")["p.value"][0] < 0.001
@@ -330,6 +329,9 @@ def test_a_study_s_own_formula_is_fitted_but_cannot_run_code(starter, gpt2):
     subprocess.run(
         ["Rscript", "reproduce.R"], cwd=path, capture_output=True, check=True
     )
+    starter.write_text(text + "\n[analysis]\ncovariates = 'text'")
+    with pytest.raises(InputError, match="differs between the texts of one trial"):
+        run(starter, gpt2)
     starter.write_text(text + "\n[analysis]\nformula = 'outcome ~ system(\"ls\")'")
     with pytest.raises(InputError, match=r"calls system\(\)"):
         run(starter, gpt2)

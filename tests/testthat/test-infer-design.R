@@ -134,6 +134,10 @@ test_that("no effect is told from too few data, and from what cannot be tested",
   few <- quick(transform(d, verb = item %% 2), "A", "verb", "y")$effects
   expect_equal(few$verdict, "not tested")
   expect_match(few$note, "too few levels of verb")
+  expect_equal(
+    quick(data.frame(item = 1:5, outcome = 1), NULL)$bias$verdict,
+    "not tested"
+  )
   ceiling <- quick(transform(d, outcome = 1), "A")
   expect_equal(
     c(ceiling$bias$verdict, ceiling$effects$verdict),

@@ -1,9 +1,14 @@
-without_versions <- function(lines) gsub("\\d+\\.\\d+\\.\\d+", "<version>", lines)
+# Versions and an optimiser's last digits differ between machines.
+steady <- function(lines) {
+  lines <- gsub("\\d+\\.\\d+\\.\\d+", "<version>", lines)
+  gsub("\\(in the regression model, [^:]*?\\d{3}\\)", "(<the fit's test>)", lines)
+}
 
 for (kind in names(design_runs)) {
   test_that(paste("the prose and tables of", kind), {
+    local_utf8()
     analysis <- analysed(kind)
-    expect_snapshot(transform = without_versions, {
+    expect_snapshot(transform = steady, {
       writeLines(results_text(analysis))
       writeLines(paste0(
         names(analysis$tables),

@@ -149,7 +149,7 @@ test_that("factors may have the names of psylm's own columns", {
   }
 })
 
-test_that("a column of decimal commas is a covariate, and an ambiguous one is refused", {
+test_that("decimal commas make a covariate, and ambiguous ones are refused", {
   expect_equal(as_typed(c("0,125", "1,250", "2,5", ""), "x"), c(0.125, 1.25, 2.5, NA))
   expect_error(as_typed(c("1,250", "3"), "x"), "decimals or thousands")
   analysis <- analysed("covariates")

@@ -71,12 +71,19 @@ test_that("human trials get the design's random effects, or the user's formula",
       \(x) strsplit(x, " ")[[1]]
     )
   )
-  people <- simulated_people(run$trials)
+  people <- type.convert(run$humans, as.is = TRUE)
+  people$head <- factor(people$head, levels(run$trials$head))
   own <- fit_humans(run, formula = liking ~ head + (1 | who))
   direct <- lme4::lmer(liking ~ head + (1 | who), people)
   expect_equal(
     tidy(own)$std.error,
     unname(coef(summary(direct))[, 2]),
+    tolerance = 1e-4
+  )
+  logged <- fit_humans(run, formula = log(liking + 9) ~ head + (1 | who))
+  expect_equal(
+    fixef(logged),
+    fixef(update(direct, log(liking + 9) ~ .)),
     tolerance = 1e-4
   )
   run$design$humans$formula <- "y ~ head + (1 | participant)"
@@ -94,7 +101,8 @@ test_that("human trials get the design's random effects, or the user's formula",
 test_that("ratings get an ordinal model, and means and correlations by condition", {
   analysis <- analysed("human trials")
   tables <- analysis$tables
-  people <- simulated_people(analysis$trials)
+  people <- type.convert(analysis$humans, as.is = TRUE)
+  people$head <- factor(people$head, levels(analysis$trials$head))
   expect_equal(tables$human_fit$method, "clmm")
   expect_equal(
     tables$human_rates$mean,

@@ -83,6 +83,11 @@ def load_study(path: Path) -> Study:
         raise InputError(
             f"{path}: `words` in [stimuli] and [reading_times] go together."
         )
+    if settings.analysis.formula and settings.analysis.covariates:
+        raise InputError(
+            f"{path}: `formula` in [analysis] replaces `covariates`. Write them into "
+            "the formula."
+        )
     columns = needed_columns(layout) + reading_time_columns(settings)
     if settings.template:
         lexicon = _read(layout, path.parent, lexicon_columns(settings.template))
