@@ -42,6 +42,7 @@ script_block <- function(fit, number) {
   c(
     "",
     code_of(bquote(cat(.(paste("\n##", fit$title, "\n"))))),
+    if (length(fit$renamed)) code_of(bquote(renamed_columns <- .(fit$renamed))),
     code_of(bquote(rows <- data[[.(number)]])),
     code_of(bquote(fit <- .(str2lang(fit$call)))),
     "print(coef(summary(fit)))",

@@ -153,7 +153,9 @@ describe_scoring <- function(run) {
         "each word"
       } else if (design$kind == "regions" && length(design$regions)) {
         "each region"
-      } else if (design$kind == "suites") {
+      } else if (
+        design$kind %in% c("suites", "predictions") && length(design$regions)
+      ) {
         "the regions that a prediction names"
       } else if (design$has_target) {
         "the target"

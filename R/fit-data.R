@@ -34,10 +34,10 @@ model_data <- function(data, formula, weights = NULL) {
 }
 
 safe_names <- function(columns) {
-  plain <- gsub("[^A-Za-z0-9._]", ".", columns, perl = TRUE)
-  lost <- !grepl("^[A-Za-z]", plain) | grepl("[^ -~]", columns, perl = TRUE)
-  plain[lost] <- sprintf("column%d.", which(lost))
-  safe <- make.names(plain)
+  safe <- make.names(columns)
+  lost <- safe != columns & grepl("[^ -~]", columns, perl = TRUE)
+  lost <- lost | grepl("^[.][.]", safe)
+  safe[lost] <- sprintf("column%d.", which(lost))
   changed <- safe != columns
   safe[order(changed)] <- make.unique(safe[order(changed)])
   stats::setNames(safe, columns)

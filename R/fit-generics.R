@@ -166,6 +166,7 @@ logLik.psylm_fit <- function(object, ...) {
     refuse("A fit with a prior has no likelihood to compare. Use test_effects().")
   }
   likelihood <- stats::logLik(model, ...)
+  attr(likelihood, "nobs") <- attr(likelihood, "nobs") %||% stats::nobs(model)
   if (object$method == "glmer" && object$nAGQ > 1) {
     # With quadrature, lme4 leaves out the likelihood of the saturated model.
     counts <- choice_counts(object, fixed_frame(object)[[1]])

@@ -22,6 +22,7 @@ term_space <- function(prepared) {
     }),
     aliases = prepared$aliases
   )
+  space$has_empty_cell <- n_groups(frame, factors) < nrow(space$grid)
   space$cells <- grid_design(space, space$means)
   space$present <- is_estimable(space, space$cells)
   space
@@ -60,7 +61,8 @@ space_terms <- function(space) {
 }
 
 # Weights on some factors' levels, spread over the grid. They are averaged over
-# those levels of the other factors that have all the cells in question.
+# those levels of the other factors that have all the cells in question. If that is not
+# all of them, they are in the attribute `partial`.
 spread_weights <- function(space, factors, weights, where = TRUE) {
   level <- match_rows(space$grid, level_grid(space$grid, factors), factors)
   weights <- rbind(weights)[, level, drop = FALSE]
@@ -69,7 +71,8 @@ spread_weights <- function(space, factors, weights, where = TRUE) {
   used <- where & !stratum %in% lacking
   if (any(used)) {
     spread <- t(t(weights) * used) / length(unique(stratum[used]))
-    structure(spread, partial = any(where & !used))
+    others <- space$grid[used, setdiff(names(space$grid), factors), drop = FALSE]
+    structure(spread, partial = if (any(where & !used)) unique(others))
   }
 }
 

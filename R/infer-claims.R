@@ -6,11 +6,20 @@ max_listed_contrasts <- 1000
 
 test_of <- function(judge, weights, null = 0) {
   if (is.null(weights)) {
-    return(no_test("a cell that it needs has no data"))
+    return(no_test(
+      if (judge$space$has_empty_cell) {
+        "a cell that it needs has no data"
+      } else {
+        "the predictors are confounded with each other"
+      }
+    ))
   }
   test <- judge$tester$test(weights, null)
-  if (isTRUE(attr(weights, "partial")) && !nzchar(test$note)) {
-    test$note <- "over the levels of the other factors that have every cell"
+  partial <- attr(weights, "partial")
+  if (!is.null(partial) && !is.na(test$p.value)) {
+    names(partial) <- unalias(names(partial), judge$space$aliases)
+    where <- part_list(partial, names(partial))
+    test$note <- glue("only for {where}, as other cells are empty")
   }
   test
 }
@@ -69,8 +78,10 @@ verdict_of <- function(judge, test, p, small) {
 # The mean over all cells, against chance or against 0.
 bias_claim <- function(judge, null) {
   space <- judge$space
-  weights <- colMeans(space$cells[space$present, , drop = FALSE])
-  test <- test_of(judge, rbind(weights), if (is.na(null)) 0.5 else null)
+  weights <- if (any(space$present)) {
+    rbind(colMeans(space$cells[space$present, , drop = FALSE]))
+  }
+  test <- test_of(judge, weights, if (is.na(null)) 0.5 else null)
   if (is.na(null)) {
     test[c("f", "std.error", "p.value")] <- NA_real_
     test[c("note", "identical")] <- list("chance is not known", FALSE)

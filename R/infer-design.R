@@ -343,6 +343,7 @@ fit_record <- function(fit) {
   list(
     rows = fit$rows,
     factors = predictor_aliases(fit),
+    renamed = fit$aliases[fit$aliases != names(fit$aliases)],
     vcov_code = fit$vcov_code,
     fitted = if (linear) unname(stats::fitted(fit)),
     residuals = if (linear) unname(stats::residuals(fit))

@@ -47,7 +47,8 @@ claim_test <- function(claim) {
 verdict_phrase <- function(claim, smallest, reliable = "was reliable") {
   unit <- sub("^percent$", "percentage points", setdiff(claim$scale, "response"))
   size <- paste(c(smallest, unit), collapse = " ")
-  switch(
+  size <- sub("^1 (.*?(bit|nat|point))s", "1 \\1", size)
+  phrase <- switch(
     claim$verdict,
     "reliable" = paste0(reliable, if (isTRUE(claim$small)) paste(", but under", size)),
     "no evidence" = "was not reliable",
@@ -59,6 +60,7 @@ verdict_phrase <- function(claim, smallest, reliable = "was reliable") {
     "identical" = "was exactly zero",
     "not tested" = paste("could not be tested, because", claim$note)
   )
+  toString(c(phrase, if (startsWith(claim$note, "only for")) claim$note))
 }
 
 claim_sentence <- function(subject, phrase, details) {
@@ -141,12 +143,12 @@ describe_effects <- function(effects, on, smallest, stats = FALSE, fitted = NULL
 signed_phrase <- function(claim, smallest) {
   side <- if (isTRUE(claim$estimate > 0)) "positive" else "negative"
   phrase <- verdict_phrase(claim, smallest, paste("was reliably", side))
-  if (claim$verdict == "no evidence") "did not differ reliably from zero" else phrase
+  sub("^was not reliable", "did not differ reliably from zero", phrase)
 }
 
 # A sentence on one difference from zero.
 describe_claim <- function(claim, subject, smallest, stats = FALSE) {
-  details <- if (claim$verdict != "identical" && !is.na(claim$estimate)) {
+  details <- if (!claim$verdict %in% c("identical", "not tested")) {
     c(claim_size(claim), if (stats) claim_test(claim))
   }
   claim_sentence(subject, signed_phrase(claim, smallest), details)
@@ -219,6 +221,19 @@ part_labels <- function(table, keys) {
   do.call(paste, c(named, sep = ", "))
 }
 
+# "experiment 1a, 1b and 3"
+part_list <- function(table, keys, labels = part_labels(table, keys)) {
+  if (length(keys) == 1) {
+    paste(spoken(keys), and_list(table[[keys]]))
+  } else {
+    and_list(ifelse(
+      grepl(", ", labels, fixed = TRUE),
+      paste0("(", labels, ")"),
+      labels
+    ))
+  }
+}
+
 max_listed_parts <- 6
 
 # One sentence on a claim that was tested in several parts of a study. `details` gives
@@ -229,15 +244,13 @@ describe_over_parts <- function(claims, subject, keys, phrase, details = claim_s
   claims$.phrase <- vapply(rows, phrase, "")
   claims <- claims[order(claims$verdict != "reliable"), ]
   clauses <- vapply(split_rows(claims, ".phrase"), FUN.VALUE = "", function(same) {
-    where <- if (nrow(same) == nrow(claims) && nrow(same) > 2) {
-      glue("all {nrow(same)} analyses")
-    } else if (nrow(same) > max_listed_parts) {
-      glue("{nrow(same)} of {nrow(claims)} analyses")
+    where <- if (nrow(same) > max_listed_parts) {
+      glue("{nrow(same)} analyses")
     } else if (same$verdict[1] == "reliable" && nrow(same) <= 3) {
       sizes <- lapply(seq_len(nrow(same)), \(i) sprintf(" (%s)", details(same[i, ])))
       and_list(unlist(Map(paste0, same$.part, sizes)))
     } else {
-      if (length(keys) > 1) paste(same$.part, collapse = "; ") else and_list(same$.part)
+      part_list(same, keys, same$.part)
     }
     parts <- regmatches(
       same$.phrase[1],
@@ -257,7 +270,7 @@ describe_part_tests <- function(tables, on, smallest, keys) {
   }
   c(
     unlist(lapply(
-      split_rows(without_implied(tables$effects), "term"),
+      split_rows(tables$effects, "term"),
       function(claims) {
         subject <- effect_subject(claims[1, ], on)
         phrase <- \(claim) verdict_phrase(claim, smallest)

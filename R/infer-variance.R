@@ -160,7 +160,7 @@ unit_stratum <- function(model, rows, geometry, name) {
   if (
     sum(counts) < min_clusters || any(leverage[counts] > (1 - 1e-6) * share[counts])
   ) {
-    return(glue("too few levels of {name} have the cells in question"))
+    return(glue("it rests on too few levels of {spoken(name)}"))
   }
   scale <- ifelse(counts, sqrt(share / pmax(share - leverage, 1e-300)), 1)
   scores <- unit_scores(model, rows, model$units[[name]]) * scale

@@ -70,15 +70,9 @@ with_free_labels <- function(run, taken) {
   if (!length(clashes)) {
     return(run)
   }
-  free <- function(names) {
-    if (!is.null(names)) {
-      replace(names, names %in% clashes, paste0(names, "_")[names %in% clashes])
-    }
-  }
-  in_formula <- function(text) {
-    symbols <- stats::setNames(lapply(free(clashes), as.name), clashes)
-    if (!is.null(text)) formula_text(do.call(substitute, list(str2lang(text), symbols)))
-  }
+  renamed <- list(factors = paste0(clashes, "_"))
+  free <- function(names) run_names(names, renamed)
+  in_formula <- function(text) in_run_names(text, renamed)
   for (name in names(Filter(is.data.frame, unclass(run)))) {
     names(run[[name]]) <- free(names(run[[name]]))
   }
@@ -99,6 +93,23 @@ with_free_labels <- function(run, taken) {
   }
   run$design <- design
   run
+}
+
+# The names under which a design knows some columns.
+run_names <- function(names, design) {
+  labels <- unlist(design[c("factors", "by", "clusters", "condition")])
+  renamed <- paste0(names, "_") %in% labels & !names %in% labels
+  if (length(names)) replace(names, renamed, paste0(names, "_")[renamed])
+}
+
+# The same for a formula, as text.
+in_run_names <- function(formula, design) {
+  if (!is.null(formula)) {
+    formula <- as_model_formula(formula)
+    names <- all.vars(formula)
+    symbols <- stats::setNames(lapply(run_names(names, design), as.name), names)
+    formula_text(do.call(substitute, list(formula, symbols)))
+  }
 }
 
 run_title <- function(run) {

@@ -246,20 +246,16 @@ add_humans <- function(
   run <- as_opened_run(run)
   file <- if (is.character(humans)) humans
   run$humans <- if (is.null(file)) humans else read_text_table(file, NULL)
-  labels <- unlist(run$design[c("by", "factors", "clusters", "condition")])
-  renamed <- paste0(names(run$humans), "_") %in% labels
-  names(run$humans)[renamed] <- paste0(names(run$humans)[renamed], "_")
+  names(run$humans) <- run_names(names(run$humans), run$design)
   run$design$humans <- list(
     file = file,
     response = response,
     participant = participant,
-    join = if (length(join)) {
-      ifelse(paste0(join, "_") %in% labels, paste0(join, "_"), join)
-    },
+    join = run_names(join, run$design),
     scale = scale,
     n = n,
     source = source,
-    formula = if (inherits(formula, "formula")) formula_text(formula) else formula,
+    formula = in_run_names(formula, run$design),
     smallest = smallest,
     published = FALSE
   )

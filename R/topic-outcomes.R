@@ -119,7 +119,7 @@ describe_bias <- function(tables, design, stats = FALSE) {
     size <- paste(subject, "was", size)
     subject <- "it"
   }
-  details <- c(size, if (stats) claim_test(bias))
+  details <- c(if (!is.na(bias$conf.low)) size, if (stats) claim_test(bias))
   claim_sentence(
     toString(c(and_list(how), subject)),
     bias_phrase(bias, design),

@@ -37,7 +37,7 @@ fit_humans <- function(run, humans = NULL, ..., model = NULL, formula = NULL) {
   local_utf8()
   run <- open_with_humans(run, humans, ...)
   if (!is.null(formula) && !is.null(run$humans)) {
-    run$design$humans$formula <- formula
+    run$design$humans$formula <- in_run_names(formula, run$design)
   }
   data <- run_humans(run)
   if (!identical(attr(data, "level"), "trials")) {
@@ -139,7 +139,7 @@ human_tests <- function(run) {
       return(with_prefix(tables, "human_"))
     }
     tables <- list(
-      human_slopes = tables$effects[tables$effects$term == "difference", ],
+      human_slopes = tables$effects[grepl("\\bdifference\\b", tables$effects$term), ],
       human_prediction = tables$coefficients,
       human_prediction_fits = tables$fits,
       human_prediction_basis = tables$basis
@@ -225,6 +225,10 @@ describe_people <- function(analysis, stats) {
       stats
     )),
     paragraph(lapply(seq_len(NROW(slopes)), function(row) {
+      if (slopes$term[row] != "difference") {
+        effect <- describe_effects(slopes[row, ], "people's response", NULL, stats)
+        return(c(glue("For {names[row]}:"), effect))
+      }
       subject <- glue(
         "the change in people's
         {if (tables$rates$scale[1] == 'difference') 'preference' else 'response'} for
@@ -279,7 +283,7 @@ people_section <- function(parts) {
     parts$table(
       "human_slopes",
       "Human trials predicted from each model's difference",
-      hide = c("term", "kind")
+      hide = "kind"
     ),
     parts$table("human_prediction", "Those predictions' coefficients", folded = TRUE)
   )

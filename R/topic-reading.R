@@ -131,9 +131,9 @@ reading_claims <- function(fit, design) {
   joint <- test_of(judge, do.call(rbind, weights))
   gain <- likelihood_gain(fit)
   labels <- vapply(terms, `[[`, "", "label")
-  # Slopes add up only if surprisal enters in no other way than word by word.
-  plain <- all(labels %in% with_lags("surprisal", settings)) &&
-    length(weights) == length(terms)
+  # A bit has one cost only if surprisal is linear. With interactions, it is the mean.
+  plain <- labels %in% with_lags("surprisal", settings)
+  linear <- !any(grepl("\\([^:]*surprisal", labels))
   list(
     gain = data.frame(
       n = nrow(fit$rows),
@@ -144,8 +144,10 @@ reading_claims <- function(fit, design) {
       verdict = verdict_of(judge, joint, joint$p.value, NA),
       note = joint$note
     ),
-    slopes = if (plain && length(weights) && is_fitted(fit)) {
-      names(weights) <- labels
+    slopes = if (
+      linear && any(plain) && length(weights) == length(terms) && is_fitted(fit)
+    ) {
+      weights <- stats::setNames(weights, labels)[plain]
       if (length(weights) > 1) {
         weights$total <- Reduce(`+`, weights)
       }
@@ -218,6 +220,7 @@ describe_reading <- function(name, tables, design, stats = FALSE) {
     return(glue("The surprisal of {name} could not be tested, because {gain$note}."))
   }
   terms <- formula_terms(as_model_formula(tables$reading_fits$formula))$fixed
+  tested <- vapply(Filter(is_surprisal_term, terms), formula_text, "")
   controls <- unlist(lapply(Filter(Negate(is_surprisal_term), terms), all.vars))
   controls <- and_list(spoken(unique(sub("_lag\\d$", "", controls))))
   did <- if (gain$verdict == "reliable") {
@@ -231,6 +234,10 @@ describe_reading <- function(name, tables, design, stats = FALSE) {
       "On {counted(gain$n, 'time')}, the surprisal of {name} {did} reading
       time{if (length(controls)) paste(' beyond', controls)}, {claim_test(gain)}."
     ),
+    if (length(tested) > 1 && !all(tested %in% with_lags("surprisal", settings))) {
+      glue("That tests {and_list(tested)} together.")
+    },
+    if (!NROW(slope)) "This formula gives no single cost of surprisal.",
     if (stats && !is.na(gain$log_likelihood_gain)) {
       glue("It raised the log-likelihood by {number(gain$log_likelihood_gain)}.")
     },

@@ -125,7 +125,7 @@ describe_region_findings <- function(name, tables, design) {
     length(keys) > 0
   tables$effects <- effects[!same, ]
   on <- region_response(design, effects)
-  places <- unique(part_labels(effects, keys)[same])
+  places <- unique(effects[same, keys, drop = FALSE])
   if (length(keys) && n_groups(tables$effects, keys) == 1) {
     on <- glue("{on} in {part_labels(tables$effects, keys)[1]}")
     tables$planned <- rows_like(tables$planned, tables$effects[1, keys, drop = FALSE])
@@ -133,8 +133,8 @@ describe_region_findings <- function(name, tables, design) {
   paragraph(
     glue("For {name}:"),
     describe_part_tests(tables, on, design$analysis$smallest_surprisal, keys),
-    if (length(places)) {
-      glue("Surprisal was identical across conditions in {and_list(places)}.")
+    if (any(same)) {
+      glue("Surprisal was identical across conditions in {part_list(places, keys)}.")
     }
   )
 }

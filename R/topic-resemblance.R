@@ -129,13 +129,14 @@ describe_closest <- function(analysis) {
 
 correlation_text <- function(table, stats = FALSE) {
   part <- function(text, value) ifelse(is.na(value), "", text)
+  doubt <- ifelse(abs(table$r) > table$ceiling, ", a rough estimate that r exceeds", "")
   interval <- interval_text(table$r.low, table$r.high, proportion)
   paste0(
     "r = ",
     proportion(table$r),
     part(paste(", 95% CI", interval), table$r.low),
     if (stats) part(paste0(", ", p_claim(table$p.value)), table$p.value),
-    part(glue(" (noise ceiling {proportion(table$ceiling)})"), table$ceiling)
+    part(glue(" (noise ceiling {proportion(table$ceiling)}{doubt})"), table$ceiling)
   )
 }
 
@@ -201,7 +202,10 @@ describe_resemblance_methods <- function(analysis) {
       } else {
         "item"
       }
-      glue("One over items has a jackknife interval over {and_list(spoken(units))}.")
+      glue(
+        "A correlation over items has a jackknife interval over
+        {and_list(spoken(units))}."
+      )
     },
     if (!all(is.na(table$ceiling[!is.na(table$r)]))) {
       from <- if (is.null(analysis$tables$human_fit)) {
@@ -210,7 +214,7 @@ describe_resemblance_methods <- function(analysis) {
         glue("{half_splits} random halves of the participants (Spearman\u2013Brown)")
       }
       glue(
-        "Its noise ceiling is the square root of the human means' reliability, from
+        "The noise ceiling is the square root of the human means' reliability, from
         {from}."
       )
     }

@@ -93,7 +93,10 @@ describe_sensitivity <- function(name, tables, design) {
   if (length(design$by)) {
     label <- glue("{label} in {part_labels(table, design$by)}")
   }
-  changed <- unique(label[table$survives %in% FALSE])
+  reliable <- table$verdict == "reliable"
+  own <- match_rows(table, table, c(design$by, "term"))
+  reversed <- unique(label[table$survives %in% FALSE & reliable & reliable[own]])
+  changed <- setdiff(label[table$survives %in% FALSE], reversed)
   untested <- n_groups(table[table$verdict == "not tested", ], variant_columns)
   ends <- unique(percent(range(table$rate)))
   ran <- if (length(ends) == 1) {
@@ -103,9 +106,10 @@ describe_sensitivity <- function(name, tables, design) {
   }
   paragraph(
     glue("Under {ways} ways of scoring {name}, {share_name(design)} {ran}."),
+    if (length(reversed)) glue("The conclusion reversed for {and_list(reversed)}."),
     if (length(changed)) {
-      glue("The conclusion changed for {and_list(changed)}.")
-    } else if (any(table$survives & !table$main, na.rm = TRUE)) {
+      glue("Whether the result was reliable changed for {and_list(changed)}.")
+    } else if (!length(reversed) && any(table$survives & !table$main, na.rm = TRUE)) {
       "No conclusion changed."
     },
     if (untested) glue("Under {untested} of the ways, some claims could not be tested.")

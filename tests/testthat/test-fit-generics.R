@@ -129,17 +129,21 @@ test_that("ratings get the ordinal package's fit, with each SD under its own nam
   expect_equal(own, unname(fitted(as_lme4(fit))), tolerance = 1e-4)
   expect_equal(unname(fitted(fit) + residuals(fit)), wine$number)
   expect_s3_class(plot(fit), "ggplot")
+  simple <- fit_ratings(wine, rating ~ temp + (1 | judge))
+  expect_equal(anova(simple, update(simple, . ~ . - temp))$logLik[2], c(logLik(direct)))
   expect_equal(glance(fit_ratings(wine, rating ~ temp))$method, "clm")
   expect_error(fit_ratings(wine, response ~ temp), "use fit_surprisal")
 })
 
 test_that("columns named in any script, or like psylm's own, give the same results", {
   data <- simulated()
+  local_utf8()
   data$half <- data$set > 1
   expected <- test_design(data, c("cond", "half"), "verb", "difference")
   names <- c("\u0432\u0438\u0434", "\u6761\u4ef6\u4e00")
   names(data)[match(c("cond", "half"), names(data))] <- names
   tests <- test_design(data, names, "verb", "difference")
+  expect_equal(nrow(summary(emmeans::emmeans(tests$fit, names))), 8)
   expect_equal(tests$effects$term, c(names, paste(names, collapse = ":")))
   expect_equal(
     tests$fit_contrasts$p.value,

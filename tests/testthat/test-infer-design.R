@@ -177,6 +177,17 @@ test_that("an empty cell leaves the effects that the other cells can show", {
   paired <- with(subset(d, B < 0), t.test(y[A < 0], y[A > 0], paired = TRUE))
   expect_equal(effects$p.value[1], paired$p.value)
   expect_equal(effects$verdict[3], "not tested")
+  expect_match(
+    describe_effects(effects, "y", NULL)[1],
+    "only for B -0.5, as other cells"
+  )
+  confounded <- quick(
+    transform(two_by_two(), x = A),
+    "A",
+    response = "y",
+    covariates = "x"
+  )
+  expect_match(confounded$effects$note, "confounded")
 })
 
 test_that("a rate's interval is exact without clusters, and sound with them", {

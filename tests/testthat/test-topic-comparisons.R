@@ -22,6 +22,14 @@ test_that("comparisons agree with mixed models of the items' differences", {
   expect_equal(planned$std.error[3], sqrt(sum(planned$std.error[1:2]^2)))
   expect_equal(tables$differential_contrasts$estimate, -planned$estimate[1:2])
   expect_equal(tables$differential_effects$p.value, planned$p.value[1:2])
+  one <- subset(analysis$comparisons, experiment == "one")
+  overall <- test(aggregate(difference ~ verb + noun, one, mean))
+  expect_equal(
+    unlist(tables$differential_bias[1, columns]),
+    overall,
+    tolerance = 1e-3,
+    ignore_attr = TRUE
+  )
   means <- aggregate(difference ~ pronoun + experiment, analysis$comparisons, mean)
   expect_equal(tables$differentials$estimate, means$difference)
   expect_match(describe_findings(analysis), "attraction.*stereotype")

@@ -191,6 +191,6 @@ test_that("a way of scoring that cannot be tested changes no conclusion", {
   )
   expect_match(
     describe_sensitivity("small", tables, run$design),
-    "changed for the overall preference. Under 1 of the ways, some claims could not"
+    "reversed for the overall preference. Under 1 of the ways, some claims could not"
   )
 })

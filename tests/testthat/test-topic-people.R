@@ -93,6 +93,9 @@ test_that("human trials get the design's random effects, or the user's formula",
     anova(direct)[["F value"]],
     tolerance = 1e-4
   )
+  pairs <- pairs(emmeans::emmeans(direct, "head", lmer.df = "satterthwaite"))
+  expect_same_contrasts(tables$human_contrasts, pairs, 1e-3)
+  expect_same_contrasts(tables$human_fit_contrasts, pairs, 1e-3)
   rows <- merge(people, run$trials[c("item", "head", "difference")])
   slope <- coef(lm(liking ~ difference, rows))[[2]]
   expect_equal(tables$human_slopes$estimate, slope, tolerance = 0.1)

@@ -19,6 +19,8 @@ test_that("position, agreement and kappa equal plain counts", {
   by_order <- aggregate(outcome ~ order + head, asked, mean)
   expect_setequal(tables$prompt_rates_by_order$rate[1:6], by_order$outcome)
   verbs <- tapply(asked$outcome, asked[c("verb", "head")], mean)
+  overall <- t.test(rowMeans(verbs), mu = 0.5)
+  expect_equal(tables$prompt_bias$statistic[1], unname(overall$statistic))
   expect_equal(tables$prompt_rates$rate[1:3], unname(colMeans(verbs)))
   expect_equal(
     tables$prompt_contrasts$statistic[1],

@@ -56,3 +56,13 @@ test_that("the study's formula is used, and the gain is that of its surprisal te
     tolerance = 1e-4
   )
 })
+
+test_that("with an interaction, the cost of a bit is its mean over the groups", {
+  run <- reading_run(list(formula = "y ~ surprisal * group + (1 | participant)"))
+  run$reading_times$group <- letters[1 + as.integer(run$reading_times$participant) %% 2]
+  analysis <- analyse_run(run, out = NULL)
+  slopes <- analysis$tables$reading_coefficients$estimate[c(2, 4)]
+  mean_slope <- slopes[1] + slopes[2] / 2
+  expect_equal(analysis$tables$reading_slopes$percent[1], 100 * expm1(mean_slope))
+  expect_match(describe_findings(analysis), "surprisal and surprisal:group together")
+})

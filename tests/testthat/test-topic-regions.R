@@ -23,3 +23,13 @@ test_that("a formula loses the terms that a region lacks, and a group adds its m
   )
   expect_equal(unique(tables$region_group_means$n), 8)
 })
+
+test_that("a choice's regions are tested on the difference between its options", {
+  analysis <- example_analysis()
+  rows <- subset(analysis$regions, model == model[1] & region == "relative_clause")
+  verbs <- tapply(rows$mean_surprisal, rows[c("verb", "structure")], mean)
+  paired <- t.test(verbs[, "active"], verbs[, "passive"], paired = TRUE)
+  bias <- analysis$tables$region_bias
+  expect_equal(bias$verdict[1], "identical")
+  expect_equal(c(bias$conf.low[2], bias$conf.high[2]), c(paired$conf.int))
+})
