@@ -90,6 +90,9 @@ test_design <- function(
   if (is.ordered(data[[response]])) {
     data[[response]] <- rating_values(levels(data[[response]]))[data[[response]]]
   }
+  if (!is.numeric(data[[response]]) && !is.logical(data[[response]])) {
+    refuse("Column ", quoted(response), " must hold numbers, or be an ordered factor.")
+  }
   plan <- list(
     response = response,
     scale = response_scale(family, data[[response]]),
@@ -115,9 +118,7 @@ judge_design <- function(data, plan) {
   fit <- if (plan$fit %||% TRUE || model$decides) design_fit(model, plan)
   judge <- new_judge(model, plan, fit)
   compared <- intersect(model$factors, unalias(names(judge$space$grid), model$aliases))
-  claims <- function(name, ...) {
-    contrast_claims(judge, model$aliases[[name]], ...)
-  }
+  claims <- \(name, ...) contrast_claims(judge, model$aliases[[name]], ...)
   planned <- lapply(stats::setNames(nm = compared), function(name) {
     planned_weights(plan$contrasts, name, levels(model$rows[[name]]))
   })
@@ -137,30 +138,25 @@ judge_design <- function(data, plan) {
     )),
     cells = if (isTRUE(plan$cells)) cell_claims(judge, data, plan),
     contrasts = each_pair(\(within, name) claims(name, unname(model$aliases[within]))),
-    planned = stack_rows(Map(
-      \(name, w) claims(name, weights = w),
-      names(planned),
-      planned
-    ))
+    planned = stack_rows(Map(claims, names(planned), weights = planned))
   )
   tests[-1] <- lapply(tests[-1], without_variation, model$rows[[plan$response]], plan)
+  tests$basis <- judge$basis
+  if (is.null(fit)) {
+    return(tests)
+  }
+  # No verdict needs these, so contrasts that emmeans cannot make are left out.
+  fitted <- function(...) {
+    tryCatch(contrast_conditions(fit, ...), psylm_input_error = \(error) NULL)
+  }
   c(
     tests,
-    basis = list(judge$basis),
-    if (!is.null(fit)) {
-      list(
-        fit = fit,
-        fit_effects = test_effects(fit),
-        fit_contrasts = each_pair(\(within, name) {
-          contrast_conditions(fit, name, within)
-        }),
-        fit_planned = stack_rows(Map(
-          \(name, weights) contrast_conditions(fit, name, weights = weights),
-          names(planned),
-          planned
-        ))
-      )
-    }
+    list(
+      fit = fit,
+      fit_effects = test_effects(fit),
+      fit_contrasts = each_pair(\(within, name) fitted(name, within)),
+      fit_planned = stack_rows(Map(fitted, names(planned), weights = planned))
+    )
   )
 }
 

@@ -82,7 +82,7 @@ display_table <- function(table, hide = character(), headers = character()) {
         \(x) format_column(x, like, whole = FALSE, digits)
       )
       cells[[bounds[2]]] <- NULL
-      headers[bounds[1]] <- "95% CI"
+      headers[bounds[1]] <- if (stem == "largest") "Its adjusted 95% CI" else "95% CI"
     }
   }
   header <- ifelse(

@@ -156,6 +156,9 @@ without_repeats <- function(trials) {
 
 # The chance rate of the formula behind some rows. It is NA where it is not known.
 chance_of <- function(design, rows) {
+  if (is_choice(design) && is.null(rows[["comparison"]])) {
+    return(0.5)
+  }
   claims <- if (is.null(rows[["comparison"]])) {
     design$predictions
   } else {

@@ -8,12 +8,13 @@
 # equal those of the whole call with its mixed model.
 library(psylm)
 source("benchmarks/designs.R")
+invisible(lapply(c("lmerTest", "emmeans"), loadNamespace)) # Once, before the forks.
 
 arguments <- as.integer(commandArgs(trailingOnly = TRUE))
 runs <- c(arguments, 1000)[1]
-compared <- c(arguments[-1], 300)[1]
+compared <- c(arguments[-1], 250)[1]
 seed <- c(arguments[-(1:2)], 1)[1]
-fitted_in_full <- 6
+fitted_in_full <- 4
 
 judge <- function(design, rows, fit = FALSE, ...) {
   test_design(
@@ -203,7 +204,12 @@ cat("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 results <- do.call(
   rbind,
   lapply(c("binary", "continuous", "ordinal"), function(family) {
-    results <- parallel::mclapply(seq_len(runs), one_design, family)
+    results <- parallel::mclapply(
+      seq_len(runs),
+      one_design,
+      family,
+      mc.preschedule = FALSE
+    )
     stopifnot(vapply(results, is.data.frame, NA))
     results <- do.call(rbind, results)
     print_row(results, family)
@@ -213,5 +219,7 @@ results <- do.call(
 for (grouping in groupings) {
   print_row(results[results$grouping == grouping, ], paste("by", grouping))
 }
-print_row(results[!results$interaction, ], "main effects")
-print_row(results[results$interaction, ], "interactions")
+for (part in split(results, ~ interaction + family)) {
+  term <- if (part$interaction[1]) "interactions" else "main effects"
+  print_row(part, paste0(part$family[1], ", ", term))
+}

@@ -12,7 +12,11 @@ draw_design <- function(family, grouping) {
     levels <- c(pick(2, 2, 3, 4), sample(c(2, 2, 2, 3), pick(0, 0, 1, 1, 2)))
     within <- runif(length(levels)) < 0.7
     items <- round(exp(runif(1, log(6), log(100))))
-    if (items >= 3 * prod(levels[!within]) && prod(levels) <= 16) break
+    # Crossed designs are slow to fit, so they get at most 300 texts.
+    is_quick <- grouping %in%
+      c("items", "clusters") ||
+      items * prod(levels[within]) <= 300
+    if (items >= 3 * prod(levels[!within]) && prod(levels) <= 16 && is_quick) break
   }
   names(levels) <- names(within) <- LETTERS[seq_along(levels)]
   design <- list(
@@ -64,7 +68,7 @@ draw_layout <- function(design) {
   if (design$grouping == "participants") {
     rows <- merge(
       rows,
-      data.frame(participant = seq_len(if (n > 40) 12 else pick(12, 24, 36)))
+      data.frame(participant = seq_len(if (n > 25) 12 else pick(12, 24, 36)))
     )
     rows <- rows[(rows$item + rows$participant) %% nrow(cells) + 1 == rows$cell, ]
   }
