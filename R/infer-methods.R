@@ -115,8 +115,8 @@ describe_basis <- function(basis, claims) {
     if ("linear mixed model" %in% tests) {
       glue(
         "Where few clusters counted unequally, the variance and Satterthwaite's degrees
-        of freedom come from a linear mixed model with the design's random effects, if the
-        clusters' scatter agreed with it."
+        of freedom come from a linear mixed model with the design's random effects, if
+        the clusters' scatter agreed with it."
       )
     },
     if (nrow(robust) && any(robust$family != "surprisal")) {

@@ -88,10 +88,10 @@ effect_details <- function(claim) {
   } else if (!is.na(claim$estimate) && claim$kind == "slope") {
     paste("for each unit more,", claim_size(claim))
   } else if (!is.na(claim$largest)) {
-    interval <- "adjusted 95% CI"
-    size <- with(claim, size_text(largest, largest.low, largest.high, scale, interval))
+    ends <- c(claim$largest.low, claim$largest.high)
+    size <- size_text(claim$largest, ends[1], ends[2], claim$scale, "adjusted 95% CI")
     # The test of all differences together can disagree with that of one.
-    alone <- claim$largest.low > 0 || claim$largest.high < 0
+    alone <- ends[1] > 0 || ends[2] < 0
     note <- if (isTRUE(alone != is_significant(claim$p.value))) {
       if (alone) {
         ", which by itself is reliable"

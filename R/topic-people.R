@@ -308,7 +308,12 @@ plot_humans <- function(run) {
   title <- switch(
     rates$scale[1],
     proportion = "\n(from 0 to 1)",
-    difference = with(run$design$choice, paste0(",\n", option, " minus ", over))
+    difference = paste0(
+      ",\n",
+      run$design$choice$option,
+      " minus ",
+      run$design$choice$over
+    )
   )
   in_panels(
     point_plot(rates, "mean") +

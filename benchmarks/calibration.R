@@ -7,7 +7,8 @@
 # verdicts come from test_design(fit = FALSE). For the first few designs, they must
 # equal those of the whole call with its mixed model.
 library(psylm)
-source("benchmarks/designs.R")
+designs <- new.env()
+source("benchmarks/designs.R", local = designs)
 invisible(lapply(c("lmerTest", "emmeans"), loadNamespace)) # Once, before the forks.
 
 arguments <- as.integer(commandArgs(trailingOnly = TRUE))
@@ -44,15 +45,16 @@ effect_for <- function(design) {
     ordinal = 2,
     binary = min(1 / sqrt(design$rate * (1 - design$rate)), 5)
   )
-  pattern <- term_pattern(design, design$layout)
+  pattern <- designs$term_pattern(design, design$layout)
   slopes <- replicate(12, {
-    y <- simulate_experiment(pilot, 0)$y + rnorm(length(pattern), 0, sqrt(noise^2 - 1))
+    y <- designs$simulate_experiment(pilot, 0)$y +
+      rnorm(length(pattern), 0, sqrt(noise^2 - 1))
     if (any(design$within[design$term])) {
       y <- y - ave(y, design$layout$item)
     }
     cov(y, pattern) / var(pattern)
   })
-  pick(-1, 1) * 2.5 * sd(slopes)
+  designs$pick(-1, 1) * 2.5 * sd(slopes)
 }
 
 quietly <- function(code) {
@@ -65,7 +67,7 @@ standard_tests <- function(design, rows) {
   factors <- names(design$levels)
   term <- paste(design$term, collapse = ":")
   fixed <- paste("y ~", paste(factors, collapse = " * "), if (design$covariate) "+ x")
-  groups <- lapply(random_groups(design), `[[`, "columns")
+  groups <- lapply(designs$random_groups(design), `[[`, "columns")
   ids <- lapply(groups, \(x) as.integer(factor(do.call(paste, rows[x]))))
   ids <- lapply(ids, \(x) match(x, unique(x)))
   groups <- groups[!duplicated(ids) & vapply(ids, max, 0) < nrow(rows)]
@@ -140,10 +142,13 @@ groupings <- c("items", "clusters", "crossed", "participants")
 
 one_design <- function(run, family) {
   set.seed(seed * 1e6 + run + 1e5 * nchar(family))
-  design <- draw_design(family, sample(groupings, 1, prob = c(0.4, 0.3, 0.15, 0.15)))
+  design <- designs$draw_design(
+    family,
+    sample(groupings, 1, prob = c(0.4, 0.3, 0.15, 0.15))
+  )
   effect <- effect_for(design)
-  null <- simulate_experiment(design, 0)
-  real <- simulate_experiment(design, effect)
+  null <- designs$simulate_experiment(design, 0)
+  real <- designs$simulate_experiment(design, effect)
   without <- judge(design, null)
   with <- judge(design, real)
   if (run <= fitted_in_full) {
@@ -164,8 +169,8 @@ one_design <- function(run, family) {
     compared = run <= compared,
     false = verdict(design, without) == "reliable",
     found = verdict(design, with) == "reliable",
-    difference = covers(with$planned, true_difference(design, effect)),
-    mean = covers(with$bias, true_mean(design, effect, real)),
+    difference = covers(with$planned, designs$true_difference(design, effect)),
+    mean = covers(with$bias, designs$true_mean(design, effect, real)),
     false = t(standard(null)),
     found = t(standard(real)),
     check.names = FALSE

@@ -2,12 +2,13 @@ two_by_two <- function(seed = 1) {
   withr::local_seed(seed)
   d <- expand.grid(A = c(-0.5, 0.5), B = c(-0.5, 0.5), item = 1:32)
   d$y <- rnorm(32, 0, 2)[d$item] + d$A * rnorm(32, 0, 5)[d$item] + 1.5 * d$A * d$B
-  transform(d, y = y + rnorm(128))
+  d$y <- d$y + rnorm(128)
+  d
 }
 
 verbs_and_items <- function(...) {
   d <- expand.grid(..., set = 1:4, verb = 1:24)
-  transform(d, item = (verb - 1) * 4 + set)
+  cbind(d, item = (d$verb - 1) * 4 + d$set)
 }
 
 quick <- function(...) test_design(..., pairs = FALSE, fit = FALSE)

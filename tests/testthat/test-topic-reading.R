@@ -2,12 +2,17 @@
 lagged <- function(run, model) {
   words <- run$words[run$words$model == model, ]
   before <- function(x) replace(c(NA, x[-96]), seq(1, 96, 12), NA)
-  words <- transform(words, length = nchar(word), surprisal_lag1 = before(surprisal))
+  words$length <- nchar(words$word)
+  words$surprisal_lag1 <- before(words$surprisal)
   words$length_lag1 <- before(words$length)
   rows <- merge(run$reading_times, words[names(words) != "word"])
-  rows <- transform(rows, position = position / 12, time = response, word_type = word)
+  rows[c("position", "time", "word_type")] <- list(
+    rows$position / 12,
+    rows$response,
+    rows$word
+  )
   # The large model lacks words 5 and 30, and so the spillover of the next ones.
-  subset(rows, !word_id %in% c(5, 6, 30, 31) & position > 1 / 12)
+  rows[!rows$word_id %in% c(5, 6, 30, 31) & rows$position > 1 / 12, ]
 }
 
 test_that("all models are fitted to the same rows, with slopes for the readers", {
