@@ -226,7 +226,10 @@ adjust_tests <- function(tests, levels = NULL) {
   p <- column("p.value")
   if (is.null(levels) || length(p) == 1) {
     adjusted <- stats::p.adjust(p, "holm")
-    steps <- sum(!is.na(p)) + 1 - rank(p, na.last = "keep", ties.method = "min")
+    # Rounded, so that floating point does not decide between equal p values.
+    steps <- sum(!is.na(p)) +
+      1 -
+      rank(signif(p, 6), na.last = "keep", ties.method = "min")
     raised <- ifelse(p > 0 & adjusted < 1, adjusted / p, steps)
     level <- alpha / pmin(raised, sum(!is.na(p)))
     return(list(p = adjusted, level = replace(level, is.na(level), alpha)))
