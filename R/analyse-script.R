@@ -39,10 +39,11 @@ code_of <- function(expression) {
 
 script_block <- function(fit, number) {
   settings <- if (!is.null(fit$vcov_code)) list(vcov. = fit$vcov_code)
+  renamed <- sprintf("%s stands for %s\n", fit$renamed, names(fit$renamed))
   c(
     "",
     code_of(bquote(cat(.(paste("\n##", fit$title, "\n"))))),
-    if (length(fit$renamed)) code_of(bquote(renamed_columns <- .(fit$renamed))),
+    unlist(lapply(renamed, \(line) code_of(bquote(cat(.(line)))))),
     code_of(bquote(rows <- data[[.(number)]])),
     code_of(bquote(fit <- .(str2lang(fit$call)))),
     "print(coef(summary(fit)))",

@@ -291,9 +291,9 @@ def test_a_killed_run_repeats_no_finished_request_and_leaks_no_key(
     assert sorted(asked.values()) == [1] * 63 + [
         2
     ]  # Only the one under way at the kill.
-    assert "a preference for double_object, with no position bias" in " ".join(
-        output.stdout.split()
-    )
+    summary = " ".join(output.stdout.split())
+    assert "no reliable position bias" in summary
+    assert "a reliable preference for double_object" in summary
     files = [
         file
         for folder in (tmp_path / "r", empty_cache / "replies")
