@@ -12,6 +12,7 @@ print(lints)
 quit(status = length(lints) > 0)'
 
 # R CMD check runs testthat, the examples and the vignettes, on the built package.
+# It goes on beside pytest, and its log follows its output.
 root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -24,6 +25,11 @@ trap 'rm -rf "$scratch"' EXIT
   R_PROFILE_USER=$scratch/profile.R R CMD check --no-manual psylm_*.tar.gz
   grep -h '^\[ FAIL' psylm.Rcheck/tests/testthat.Rout | tail -n 1
   grep -qx 'Status: OK' psylm.Rcheck/00check.log
-)
+) >"$scratch/log" 2>&1 &
+r_check=$!
 
-pytest --durations=10
+status=0
+pytest --durations=10 || status=$?
+wait "$r_check" || status=$?
+cat "$scratch/log"
+exit "$status"
