@@ -13,6 +13,10 @@ dependencies:
   - pyarrow
   - pydantic>=2
   - openpyxl
+  - xlrd>=2
+  - webencodings
+  - regex
+  - psutil
   - platformdirs
   - filelock
   - tqdm
@@ -56,6 +60,7 @@ dependencies:
   - pandas-stubs
   - pytest
   - ruff
+  - xlwt
   - pandoc
   - r-codetools
   - r-knitr
@@ -68,4 +73,5 @@ dependencies:
   - pip:
       - minicons>=0.3.39
       - arpa
+      - icu4py
       - wordfreq

@@ -1,13 +1,17 @@
 python_requirements <- c(
   "accelerate",
   "arpa",
+  "icu4py",
   "minicons>=0.3.39",
   "pandas>=2.2",
   "platformdirs",
+  "psutil",
+  "regex",
   "smart-open",
   "torch>=2.6",
   "tqdm",
-  "transformers>=5"
+  "transformers>=5",
+  "webencodings"
 )
 
 #' Score texts with a language model
