@@ -16,7 +16,9 @@ write_reproduction <- function(analysis, folder) {
       })
     })
   )
-  saveRDS(lapply(fits, `[[`, "rows"), file.path(folder, "reproduce.rds"))
+  data <- file.path(folder, "reproduce.rds")
+  suppressWarnings(try(saveRDS(lapply(fits, `[[`, "rows"), data), silent = TRUE))
+  check_written(data, is.list(suppressWarnings(try(readRDS(data), silent = TRUE))))
   script <- c(
     "# The regression models of this run, without psylm. Run it in the run's folder.",
     "# Each block is headed by the table in tables/ that it belongs to.",

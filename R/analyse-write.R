@@ -2,6 +2,7 @@
 # mixture of old and new. analysis.json lists what is psylm's to replace.
 write_analysis <- function(analysis, out) {
   dir.create(out, showWarnings = FALSE, recursive = TRUE)
+  finish_moving_in(out)
   unlink(Sys.glob(file.path(out, ".partial-analysis-*")), recursive = TRUE)
   aside <- tempfile(".partial-analysis-", out)
   withr::defer(unlink(aside, recursive = TRUE))
@@ -22,25 +23,56 @@ write_analysis <- function(analysis, out) {
 
 move_in <- function(aside, out) {
   files <- list.files(aside, recursive = TRUE)
-  record <- file.path(out, "analysis.json")
-  old <- if (file.exists(record)) unlist(jsonlite::read_json(record)$files)
-  taken <- file.path(out, setdiff(files, old))
-  for (file in taken[file.exists(taken)]) {
-    refuse(
-      file,
-      " is not psylm's, and the analysis needs that name. Move the file ",
-      "away and analyse again."
-    )
+  record <- tryCatch(
+    jsonlite::read_json(file.path(out, "analysis.json")),
+    condition = \(problem) NULL
+  )
+  old <- inside_names(as.character(unlist(record$files)))
+  present <- Filter(\(name) file.exists(file.path(out, name)), union(old, files))
+  sums <- checksums(out, present)
+  set_aside(
+    out,
+    Filter(\(name) !identical(sums[[name]], record$checksums[[name]]), present)
+  )
+  json <- list(
+    versions = as.list(r_versions()),
+    files = I(files),
+    checksums = checksums(aside, files)
+  )
+  json <- jsonlite::toJSON(json, auto_unbox = TRUE, pretty = TRUE)
+  write_text(json, file.path(aside, "analysis.json"))
+  write_text(setdiff(old, files), file.path(aside, ".outdated"))
+  suspendInterrupts({
+    check_written(out, file.rename(aside, file.path(out, ".incoming")))
+    finish_moving_in(out)
+  })
+}
+
+checksums <- function(folder, files) {
+  as.list(stats::setNames(tools::md5sum(file.path(folder, files)), files))
+}
+
+# Copies go beside the folder, so that sharing it shares none of them.
+set_aside <- function(out, files) {
+  if (!length(files)) {
+    return(NULL)
   }
-  unlink(file.path(out, old[!grepl("..", old, fixed = TRUE)]), expand = FALSE)
-  json <- list(versions = as.list(r_versions()), files = I(files))
-  write_text(jsonlite::toJSON(json, auto_unbox = TRUE, pretty = TRUE), record)
-  for (folder in file.path(out, unique(dirname(files)))) {
-    dir.create(folder, showWarnings = FALSE)
+  parent <- paste0(normalizePath(out), ".aside")
+  name <- make.unique(c(dir(parent), format(Sys.time(), "%Y-%m-%d-%H%M%S")), "-")
+  place <- file.path(parent, name[length(name)])
+  for (file in files) {
+    dir.create(dirname(file.path(place, file)), showWarnings = FALSE, recursive = TRUE)
+    own <- file.path(out, file)
+    write_bytes(readBin(own, "raw", file.size(own)), file.path(place, file))
   }
-  if (!all(file.rename(file.path(aside, files), file.path(out, files)))) {
-    stop("Could not write to ", out, ".", call. = FALSE)
-  }
+  more <- if (length(files) > 1) glue(" and {count_text(length(files) - 1)} more")
+  message(
+    files[1],
+    more,
+    " may hold changes of yours, so a copy is kept in ",
+    place,
+    "."
+  )
 }
 
 r_versions <- function() {

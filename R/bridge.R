@@ -7,7 +7,7 @@ answer_request <- function(json) {
       request <- jsonlite::parse_json(json)
       handler <- switch(
         request$request,
-        analyse = \(path) summary_text(analyse_run(path)),
+        analyse = \(path, out) summary_text(analyse_run(path, out)),
         check = check_request,
         fit = fit_request,
         plot_words = plot_words_request,
@@ -42,7 +42,7 @@ load_dependencies <- function() {
   options(mc.cores = min(max(cores, 2), 8))
 }
 
-check_request <- function(study, stimuli, humans, rows) {
+check_request <- function(study, stimuli, humans) {
   design <- as_design(study)
   stimuli <- from_columns(stimuli)
   columns <- c(model_columns(design), design$analysis$group)
@@ -59,9 +59,6 @@ check_request <- function(study, stimuli, humans, rows) {
   check_columns(stimuli, columns, "For [analysis], the stimulus table")
   trial <- intersect(c(design$by, "item", design$factors), names(stimuli))
   for (name in setdiff(columns, c(trial, design$clusters))) {
-    if (name %in% model_columns(design)) {
-      as_typed(stimuli[[name]], name)
-    }
     by_text <- !is_nested(group_ids(stimuli, trial), group_ids(stimuli, name))
     if (by_text && length(c(design$predictions, design$comparisons))) {
       refuse(glue(
@@ -71,7 +68,7 @@ check_request <- function(study, stimuli, humans, rows) {
     }
   }
   if (!is.null(humans)) {
-    as_human_data(from_columns(humans), stimuli, design, design$humans, unlist(rows))
+    as_human_data(from_columns(humans), stimuli, design, design$humans)
   }
   TRUE
 }

@@ -13,6 +13,8 @@ save_figure <- function(plot, files) {
     }
     # Laying a plot out takes longer than drawing it, and needs an open device.
     draw_and_close(layout <- layout %||% ggplot2::ggplotGrob(plot))
+    bytes <- readBin(file, "raw", file.size(file))
+    check_written(file, length(grepRaw("IEND|%%EOF", utils::tail(bytes, 12))) > 0)
   }
 }
 

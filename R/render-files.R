@@ -16,13 +16,7 @@ write_table <- function(table, file) {
   local_utf8()
   switch(
     tolower(tools::file_ext(file)),
-    csv = readr::write_csv(
-      inert_cells(table),
-      file,
-      na = "",
-      progress = FALSE,
-      num_threads = 1
-    ),
+    csv = write_text(readr::format_csv(inert_cells(table), na = ""), file, end = ""),
     tex = write_text(latex_table(table), file),
     refuse("The file's name must end in .csv or .tex: ", file)
   )
@@ -91,6 +85,21 @@ latex_text <- function(text) {
   )
 }
 
-write_text <- function(lines, file) {
-  readr::write_lines(enc2utf8(as.character(lines)), file)
+write_text <- function(lines, file, end = "\n") {
+  write_bytes(
+    charToRaw(paste0(enc2utf8(as.character(lines)), end, collapse = "")),
+    file
+  )
+}
+
+# On a full disk, R and its packages write what fits, and at most warn.
+write_bytes <- function(bytes, file) {
+  suppressWarnings(writeBin(bytes, file))
+  check_written(file, file.size(file) == length(bytes))
+}
+
+check_written <- function(file, whole) {
+  if (!isTRUE(whole)) {
+    stop("Cannot write ", basename(file), ". The disk may be full.", call. = FALSE)
+  }
 }

@@ -59,7 +59,7 @@ counted <- function(n, noun) {
 # Model names without their publisher or folder, unless that would merge two.
 short_names <- function(models) {
   models <- if (is.factor(models)) models else factor(models, unique(models))
-  short <- sub("^.*[/\\\\](.)", "\\1", levels(models))
+  short <- sub("^.*[/\\\\](.)", "\\1", sub("@https?://.*", "", levels(models)))
   clash <- short %in% short[duplicated(short)]
   levels(models) <- ifelse(clash, levels(models), short)
   models

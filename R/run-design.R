@@ -12,35 +12,6 @@ as_design <- function(study) {
   if (is.null(study$kind)) migrate_design(study) else study
 }
 
-# Manifests before version 0.3.0 state no kind, and give every formula without a
-# stated chance the chance 0.5. That is kept where it compares two plain terms.
-migrate_design <- function(study) {
-  study$kind <- if (!is.null(study$reading_times)) {
-    "reading times"
-  } else if (!is.null(study$choice)) {
-    "choice"
-  } else if (length(study$predictions)) {
-    if (length(study$predictions[[1]]$suites)) "suites" else "predictions"
-  } else {
-    "regions"
-  }
-  with_known_chance <- function(claim) {
-    # Each condition, or region of one, becomes an x.
-    shape <- gsub("\\([^;()]+;\\s*%[^%]+%\\s*\\)|%[^%]+%", "x", claim$formula)
-    shape <- gsub("[][() ]", "", gsub("[[:alpha:]_][[:alnum:]_.]*", "x", shape))
-    plain <- grepl("^(x([-+]x)*)[<>]\\1$|^x-x[<>]0$", shape)
-    if (identical(claim$chance, 0.5) && !plain) {
-      claim$chance <- NULL
-    }
-    claim
-  }
-  if (study$kind != "choice") {
-    study$predictions <- lapply(study$predictions, with_known_chance)
-  }
-  study$comparisons <- lapply(study$comparisons, with_known_chance)
-  study
-}
-
 is_choice <- function(design) design$kind == "choice"
 
 # The columns of psylm's result tables. A test holds this list to them.
@@ -224,7 +195,7 @@ with_stimulus_columns <- function(data, run, columns, type = as_typed) {
     "stimulus"
   }
   for (column in intersect(setdiff(columns, names(data)), names(run$stimuli))) {
-    values <- type(run$stimuli[[column]], column)
+    values <- type(run$stimuli[[column]])
     data[[column]] <- values[match_rows(data, run$stimuli, keys)]
   }
   data
@@ -233,32 +204,17 @@ with_stimulus_columns <- function(data, run, columns, type = as_typed) {
 is_blank <- function(x) is.na(x) | trimws(x) %in% c("", "NA")
 
 # A column as numbers if all its values are, and else as labels.
-as_typed <- function(values, column) {
+as_typed <- function(values) {
   if (!is.character(values)) {
     return(values)
   }
   numbers <- as_numbers(values)
-  other <- which(is.na(numbers) & !is_blank(values))
-  if (length(other) && all(grepl("^ *-?\\d+,\\d{3} *$", values[other]))) {
-    refuse(glue(
-      "{column} holds {quoted(values[other[1]])}, whose comma could mark decimals or
-      thousands. Write a plain number, such as 1234 or 1.234."
-    ))
-  }
-  if (length(other)) replace(values, is_blank(values), NA) else numbers
+  blank <- is_blank(values)
+  if (all(blank | !is.na(numbers))) numbers else replace(values, blank, NA)
 }
 
-# A comma marks decimals if some value of the column can be read in no other way.
 as_numbers <- function(x) {
-  if (is.numeric(x) || is.logical(x)) {
-    return(as.numeric(x))
-  }
-  x <- trimws(x)
-  commas <- grepl("^-?\\d*,\\d+(e[-+]?\\d+)?$", x, ignore.case = TRUE)
-  if (!all(grepl("^-?[1-9]\\d{0,2},\\d{3}$", x[commas]))) {
-    x[commas] <- sub(",", ".", x[commas], fixed = TRUE)
-  }
-  suppressWarnings(as.numeric(x))
+  suppressWarnings(as.numeric(if (is.factor(x)) as.character(x) else x))
 }
 
 # A table of an analysis, computed by `tabulate` if `run` has not been analysed.

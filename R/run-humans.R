@@ -2,17 +2,17 @@
 # frame with `response`, the design's factors, and `item` and `participant` if
 # they are known. Its attribute `level` is "conditions", "items" or "trials".
 # Where each row is about one of an item's texts, it has the condition column too.
-as_human_data <- function(
-  humans,
-  stimuli,
-  design,
-  settings,
-  rows = seq_len(nrow(humans)) + 1
-) {
+as_human_data <- function(humans, stimuli, design, settings) {
+  rows <- seq_len(nrow(humans)) + 1
   source <- settings$file %||% "The human data"
   response <- settings$response %||% "response"
   participant <- settings$participant
   check_columns(humans, c(response, participant), source)
+  named <- all.vars(own_formula(settings$formula, "response"))
+  if (!isTRUE(settings$parsed)) {
+    humans <- with_decimal_points(humans, c(response, "n", setdiff(named, "item")))
+    humans[[response]] <- human_responses(humans[[response]], design, settings, source)
+  }
   join <- human_join(humans, stimuli, design, unlist(settings$join), source)
   condition <- setdiff(intersect(design$condition, names(humans)), response)
   if (
@@ -51,18 +51,19 @@ as_human_data <- function(
     )
   )
   data <- plain_frame(stimuli[found, settled, drop = FALSE])
-  data$response <- human_responses(humans[[response]], design, source, rows)
+  data$response <- as_numbers(humans[[response]])
+  if (all(is.na(data$response))) {
+    refuse(source, " holds no response. Fill it in.")
+  }
   if (!is.null(participant)) {
-    data$participant <- as.character(humans[[participant]])
+    people <- as.character(humans[[participant]])
+    data$participant <- people[match(folded(people), folded(people))]
   }
   data$n <- if ("n" %in% names(humans)) as_numbers(humans$n) else settings$n %||% NA
-  for (name in setdiff(
-    all.vars(own_formula(settings$formula, "response")),
-    names(data)
-  )) {
+  for (name in setdiff(named, names(data))) {
     if (name != "difference") {
       check_columns(humans, setdiff(name, names(stimuli)), source)
-      data[[name]] <- as_typed(humans[[name]] %||% stimuli[[name]][found], name)
+      data[[name]] <- as_typed(humans[[name]] %||% stimuli[[name]][found])
     }
   }
   if (is.null(participant) && length(c(settings$formula, settings$smallest))) {
@@ -75,7 +76,10 @@ as_human_data <- function(
   )
 }
 
-folded <- function(x) tolower(gsub("\\s+", " ", trimws(x)))
+# As Python's fold(): letter case and spaces do not count, and 1, 01 and 1.0 are one.
+folded <- function(x) {
+  sub("^0*(\\d+)([.,]00?)?$", "\\1", tolower(gsub("\\s+", " ", trimws(x))), perl = TRUE)
+}
 
 human_join <- function(humans, stimuli, design, join, source) {
   if (!length(join)) {
@@ -94,7 +98,8 @@ human_join <- function(humans, stimuli, design, join, source) {
   join
 }
 
-human_responses <- function(values, design, source, rows) {
+# For data that come to R directly.
+human_responses <- function(values, design, settings, source) {
   text <- tolower(trimws(values))
   numbers <- if (is.character(values) || is.factor(values)) {
     as_numbers(sub("\\s*%$", "", text)) / ifelse(grepl("%$", text), 100, 1)
@@ -108,15 +113,21 @@ human_responses <- function(values, design, source, rows) {
     refuse(
       source,
       ", row ",
-      rows[bad[1]],
+      bad[1] + 1,
       ": the response ",
       quoted(values[bad[1]]),
       " is neither a number nor one of the study's options. Correct it, or ",
       "leave it empty."
     )
   }
-  if (all(is.na(numbers))) {
-    refuse(source, " holds no response. Fill it in.")
+  code <- which(numbers %in% (1 - 10^(1:5)))
+  if (
+    length(code) && !length(settings$scale) && all(numbers[-code] >= 0, na.rm = TRUE)
+  ) {
+    refuse(glue(
+      "{source}, row {code[1] + 1}: the response is {numbers[code[1]]}, and all others
+      are positive. If it stands for no response, leave it empty."
+    ))
   }
   numbers
 }

@@ -9,7 +9,7 @@ number_columns <- c(
 count_columns <- c(
   "stimulus", "outcome", "tie", "n_tokens", "n_unscored", "n_unknown", "n", "windowed",
   "rescored", "unknown", "token_id", "token_position", "word_position", "word_id",
-  "answer"
+  "answer", "identical"
 )
 
 #' Open a run folder
@@ -38,7 +38,8 @@ read_run <- function(path) {
     table <- read_text_table(file.path(path, files[i]))
     if (names[i] == "humans") table else with_types(table, names[i], design, models)
   })
-  new_run(stats::setNames(tables, names), design, manifest, normalizePath(path))
+  tables <- migrate_tables(stats::setNames(tables, names), design)
+  new_run(tables, design, manifest, normalizePath(path))
 }
 
 #' @rdname read_run
@@ -61,6 +62,7 @@ new_run <- function(tables, design, manifest = NULL, path = NULL) {
 }
 
 read_manifest <- function(path) {
+  finish_moving_in(path)
   file <- file.path(path, "manifest.json")
   if (!file.exists(file)) {
     refuse(
@@ -86,6 +88,26 @@ read_manifest <- function(path) {
   }
   manifest
 }
+
+# A folder's new files become its own by one rename, to `.incoming`. Whoever next opens
+# the folder completes a move that was cut short, as Python's RunFolder does.
+finish_moving_in <- function(path) {
+  incoming <- file.path(path, ".incoming")
+  if (file.exists(file.path(incoming, ".outdated"))) {
+    old <- readLines(file.path(incoming, ".outdated"), warn = FALSE)
+    unlink(file.path(path, inside_names(old)), expand = FALSE)
+  }
+  for (file in list.files(incoming, recursive = TRUE)) {
+    dir.create(dirname(file.path(path, file)), showWarnings = FALSE)
+    moved <- file.rename(file.path(incoming, file), file.path(path, file))
+    if (!moved && file.exists(file.path(incoming, file))) {
+      stop("Cannot write ", file.path(path, file), ".", call. = FALSE)
+    }
+  }
+  unlink(incoming, recursive = TRUE, expand = FALSE)
+}
+
+inside_names <- function(names) names[nzchar(names) & !grepl("..", names, fixed = TRUE)]
 
 read_text_table <- function(file, delim = ",") {
   if (!file.exists(file)) {

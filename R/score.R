@@ -34,6 +34,11 @@ python_requirements <- c(
 #' @param marker What divides `text` into regions, which `regions` may name.
 #' @param words,by,position For a word in each row: its column, the columns that
 #'   say which text it belongs to, and the column of its place there.
+#' @param texts For a word in each row, the full texts that people read: a data frame or
+#'   a file, with the `by` columns and the column that `text` names. If `data` has them
+#'   in a column, name that in `text`.
+#' @param allow_gaps Without the full texts, whether to score the words even though some
+#'   positions are missing.
 #' @param rank,entropy Whether to add the rank of a row's first token among the
 #'   predictions, and their entropy.
 #' @param straddle What a token across two parts is: an `"error"`, or the
@@ -41,7 +46,8 @@ python_requirements <- c(
 #' @param scheduler The address of a Dask cluster to score on.
 #' @param level What a row of the result is: `"text"`, `"region"`, `"word"` or
 #'   `"token"`.
-#' @param separator What joins the context, the text and its regions.
+#' @param separator What joins the context, the text and its parts. By default
+#'   they are joined as the language is written.
 #' @param prefix Put before the names of the new columns.
 #' @param unit `"bits"` or `"nats"`.
 #' @param bos Whether a causal model reads its start token, so that the first
@@ -58,7 +64,8 @@ python_requirements <- c(
 #' @param progress Whether to show a progress bar.
 #' @return `data`, of the same class and with its columns untouched, plus
 #'   `model`, `surprisal` (the sum), `mean_surprisal`, `n_tokens`, `n_unscored`,
-#'   `unit` and `windowed`. At finer levels each row is repeated for its parts.
+#'   `unit`, `windowed` and `scored_text`. At finer levels each row is repeated for
+#'   its parts.
 #' @examples
 #' \dontrun{
 #' data.frame(sentence = c("Cats sleep.", "Cat sleep.")) |>
@@ -77,7 +84,7 @@ score <- function(
   words = NULL,
   by = NULL,
   position = NULL,
-  separator = " ",
+  separator = NULL,
   level = NULL,
   rank = FALSE,
   entropy = FALSE,
@@ -93,7 +100,9 @@ score <- function(
   trust_remote_code = NULL,
   scheduler = NULL,
   cache = TRUE,
-  progress = TRUE
+  progress = TRUE,
+  texts = NULL,
+  allow_gaps = FALSE
 ) {
   check_columns(data, character(), "`data`")
   local_utf8()
@@ -111,6 +120,12 @@ score <- function(
   columns <- sapply(roles, column_argument, data, here, simplify = FALSE)
   options <- mget(setdiff(names(formals(score)), c("data", "model", roles)))
   held <- if (is.null(marker)) columns else columns[roles != "regions"]
+  if (is.data.frame(texts)) {
+    options$texts <- lapply(texts, as_python_text)
+  }
+  if (!is.null(texts)) {
+    held$text <- NULL
+  }
   used <- c(
     unlist(held),
     if (!length(c(held[["text"]], held$regions, held$words))) "text"

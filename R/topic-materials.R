@@ -101,25 +101,42 @@ describe_coverage <- function(analysis) {
       }
     }
     c(
-      say(is.na(rows$surprisal), "%s has no score for %s of %s stimuli."),
+      say(
+        is.na(rows$surprisal) & !nzchar(rows$unknown_words),
+        "%s has no score for %s of %s stimuli."
+      ),
       say(
         !is.na(rows$surprisal) & rows$n_unscored > 0,
         "%s left the first token unscored in %s of %s stimuli."
       ),
       say(
         nzchar(rows$unknown_words),
-        paste(
-          "%s lacks a word in %s of %s stimuli, whose items are",
-          if (analysis$design$scoring$unknown == "drop") {
-            "left out."
-          } else {
-            "flagged and kept."
-          }
-        )
+        paste("%s lacks a word in %s of %s stimuli.", unknown_fate(analysis$design))
       ),
+      describe_identical(surprisal_trials(analysis), rows, analysis$design),
       say(rows$windowed == 1, "%s read %s of %s stimuli through a sliding window.")
     )
   }))
+}
+
+unknown_fate <- function(design) {
+  dropped <- design$scoring$unknown == "drop"
+  if (design$kind == "reading times") {
+    if (dropped) "Those words are left out." else "Those words are kept."
+  } else {
+    if (dropped) "Their items are left out." else "Their items are flagged and kept."
+  }
+}
+
+describe_identical <- function(trials, scores, design) {
+  count <- sum(trials[["identical"]][trials$model == scores$model[1]], na.rm = TRUE)
+  if (count) {
+    fate <- if (design$scoring$identical == "drop") "left out" else "counted as ties"
+    glue(
+      "In {counted(count, 'trial')}, {scores$name[1]} read the same text in two
+      conditions. Such trials are {fate}."
+    )
+  }
 }
 
 stimulus_section <- function(parts) {

@@ -28,7 +28,7 @@ outcome_summaries <- function(run) {
     rates = outcome_rates(trials, design, c(keys, design$factors)),
     overall_rates = outcome_rates(trials, design, keys),
     group_rates = if (!is.null(group)) {
-      grouped <- with_stimulus_columns(trials, run, group, \(values, name) values)
+      grouped <- with_stimulus_columns(trials, run, group, identity)
       outcome_rates(grouped, design, c("model", group))
     }
   )

@@ -37,7 +37,7 @@ reading_time_rows <- function(run, model) {
     intersect(model_columns(run$design), names(rows)),
     reading_labels
   )) {
-    rows[[name]] <- as_typed(rows[[name]], name)
+    rows[[name]] <- as_typed(rows[[name]])
   }
   first <- rows[match(words$word_id, rows$word_id), ]
   values <- list(
@@ -47,12 +47,10 @@ reading_time_rows <- function(run, model) {
   )
   at <- match(rows$word_id, words$word_id)
   for (lag in 0:settings$spillover) {
-    before <- seq_len(nrow(words)) - lag
-    before[before < 1] <- NA
-    # A word whose predecessor is not in the file has no spillover predictor.
-    adjacent <- first$item[before] == first$item &
-      (!all(first$position %% 1 == 0) | first$position - first$position[before] == lag)
-    before[!adjacent %in% TRUE] <- NA
+    # A word after a gap in its text has no spillover predictor.
+    places <- words[c("stimulus", "word_position")]
+    earlier <- replace(places, "word_position", places$word_position - lag)
+    before <- match_rows(earlier, places, names(places))
     for (name in names(Filter(length, values))) {
       rows[[with_lags(name, settings)[lag + 1]]] <- values[[name]][before][at]
     }
@@ -60,7 +58,7 @@ reading_time_rows <- function(run, model) {
   rows$surprisal_sum <- rowSums(rows[with_lags("surprisal", settings)])
   rows$time <- rows$response
   rows$word_type <- tolower(gsub("^\\p{P}+|\\p{P}+$", "", rows$word, perl = TRUE))
-  rows$position <- rows$position / max(abs(rows$position))
+  rows$position <- rows$position / max(abs(rows$position), na.rm = TRUE)
   rows
 }
 
@@ -267,6 +265,12 @@ describe_reading_methods <- function(analysis) {
         "Of {counted(times, 'row')}, {count_text(times - fits$nobs[1])} were left out
         because they lacked a time or a predictor{
         if (nrow(fits) > 1) ' in some language model'}."
+      )
+    },
+    if (isTRUE(analysis$design$gaps > 0)) {
+      glue(
+        "The texts had {counted(analysis$design$gaps, 'gap')} where words were missing,
+        and the language models read them with those gaps closed."
       )
     },
     describe_fits(fits, "the times"),

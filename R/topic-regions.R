@@ -43,7 +43,7 @@ region_summaries <- function(run) {
   design <- run$design
   group <- design$analysis$group
   scores <- scores[scores$n_tokens > 0, ]
-  scores <- with_stimulus_columns(scores, run, group, \(values, name) values)
+  scores <- with_stimulus_columns(scores, run, group, identity)
   means <- function(parts) {
     by <- unique(c("model", parts, design$factors, design$condition, "region"))
     response <- measure_column(design)

@@ -17,7 +17,7 @@ score(
   words = NULL,
   by = NULL,
   position = NULL,
-  separator = " ",
+  separator = NULL,
   level = NULL,
   rank = FALSE,
   entropy = FALSE,
@@ -33,7 +33,9 @@ score(
   trust_remote_code = NULL,
   scheduler = NULL,
   cache = TRUE,
-  progress = TRUE
+  progress = TRUE,
+  texts = NULL,
+  allow_gaps = FALSE
 )
 
 load_model(model, ...)
@@ -60,7 +62,8 @@ without quotes.}
 \item{words, by, position}{For a word in each row: its column, the columns that
 say which text it belongs to, and the column of its place there.}
 
-\item{separator}{What joins the context, the text and its regions.}
+\item{separator}{What joins the context, the text and its parts. By default
+they are joined as the language is written.}
 
 \item{level}{What a row of the result is: \code{"text"}, \code{"region"}, \code{"word"} or
 \code{"token"}.}
@@ -98,13 +101,21 @@ word is scored.}
 
 \item{progress}{Whether to show a progress bar.}
 
+\item{texts}{For a word in each row, the full texts that people read: a data frame or
+a file, with the \code{by} columns and the column that \code{text} names. If \code{data} has them
+in a column, name that in \code{text}.}
+
+\item{allow_gaps}{Without the full texts, whether to score the words even though some
+positions are missing.}
+
 \item{...}{For \code{load_model()}: \code{engine}, \code{device}, \code{precision},
 \code{batch_tokens} or \code{trust_remote_code}.}
 }
 \value{
 \code{data}, of the same class and with its columns untouched, plus
 \code{model}, \code{surprisal} (the sum), \code{mean_surprisal}, \code{n_tokens}, \code{n_unscored},
-\code{unit} and \code{windowed}. At finer levels each row is repeated for its parts.
+\code{unit}, \code{windowed} and \code{scored_text}. At finer levels each row is repeated for
+its parts.
 }
 \description{
 Runs psylm's Python scoring through reticulate, with the arguments of the

@@ -7,21 +7,21 @@ from psylm.errors import PsylmError
 
 if TYPE_CHECKING:
     from psylm.corpus.extraction import find_relatives
+    from psylm.r_bridge.fits import fit_choice, fit_ratings, fit_surprisal
+    from psylm.r_bridge.probing import probe_layers
     from psylm.runs.analysis import analyse
     from psylm.runs.exchange import export_sentences, import_surprisals
-    from psylm.runs.prompting import prompt
-    from psylm.runs.study import run_study
+    from psylm.runs.study import check_study, prompt, run_study
     from psylm.scoring.inspection import predict, tokenize
     from psylm.scoring.loading import load_model
-    from psylm.scoring.table import score
+    from psylm.scoring.score import score
     from psylm.scoring.vectors import word_vectors
-    from psylm.stats.fits import fit_choice, fit_ratings, fit_surprisal
-    from psylm.stats.probing import probe_layers
     from psylm.training.baselines import train
 
 __all__ = [
     "PsylmError",
     "analyse",
+    "check_study",
     "export_sentences",
     "find_relatives",
     "fit_choice",
@@ -43,18 +43,19 @@ __all__ = [
 _MODULES = {
     "__version__": "psylm.resources",
     "analyse": "psylm.runs.analysis",
+    "check_study": "psylm.runs.study",
     "export_sentences": "psylm.runs.exchange",
     "find_relatives": "psylm.corpus.extraction",
-    "fit_choice": "psylm.stats.fits",
-    "fit_ratings": "psylm.stats.fits",
-    "fit_surprisal": "psylm.stats.fits",
+    "fit_choice": "psylm.r_bridge.fits",
+    "fit_ratings": "psylm.r_bridge.fits",
+    "fit_surprisal": "psylm.r_bridge.fits",
     "import_surprisals": "psylm.runs.exchange",
     "load_model": "psylm.scoring.loading",
     "predict": "psylm.scoring.inspection",
-    "probe_layers": "psylm.stats.probing",
-    "prompt": "psylm.runs.prompting",
+    "probe_layers": "psylm.r_bridge.probing",
+    "prompt": "psylm.runs.study",
     "run_study": "psylm.runs.study",
-    "score": "psylm.scoring.table",
+    "score": "psylm.scoring.score",
     "tokenize": "psylm.scoring.inspection",
     "train": "psylm.training.baselines",
     "word_vectors": "psylm.scoring.vectors",

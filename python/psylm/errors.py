@@ -1,5 +1,7 @@
 """The errors that users can put right, which the command line shows as plain text."""
 
+import re
+import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
@@ -37,9 +39,26 @@ class PsylmWarning(UserWarning):
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or lists them."""
     known = [str(each) for each in known]
-    if close := get_close_matches(name, known, n=1):
+    # The same words in another order are nearer than another word in the same place.
+    reordered = [each for each in known if _words(each) == _words(name)]
+    if close := reordered or get_close_matches(name, known, n=1):
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(known[:LISTED_PROBLEMS])}."
+
+
+def _words(name: str) -> list[str]:
+    return sorted(re.split(r"[-_. ]+", name.casefold()))
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PsylmWarning, stacklevel=3)
+
+
+def and_more(count: int, things: str) -> str:
+    """A sentence for the cases beyond the one that a message names."""
+    return f" The same holds in {count:,} more {things}{'s' * (count > 1)}." * (
+        count > 0
+    )
 
 
 def refuse(problems: Sequence[str], heading: str = "") -> None:

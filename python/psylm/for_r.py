@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from psylm.errors import PsylmError, PsylmWarning
-from psylm.scoring import loading, table
-from psylm.stats.frames import to_columns
+from psylm.r_bridge.frames import to_columns
+from psylm.scoring import loading
+from psylm.scoring.score import score as score_table
 from psylm.tables.table import Table
 
 
@@ -23,7 +24,9 @@ def score(
     def work() -> dict[str, Any]:
         frame = pd.DataFrame(texts, dtype=object).reindex(columns=names)
         frame.index += 1
-        scores = table.score(Table(frame, "`data`"), model, **_whole_numbers(options))
+        if isinstance(full := options.get("texts"), dict):
+            options["texts"] = pd.DataFrame(full, dtype=object).rename(lambda n: n + 1)
+        scores = score_table(Table(frame, "`data`"), model, **_whole_numbers(options))
         added = scores.iloc[:, len(names) :]
         return {"rows": scores.index.tolist(), "columns": to_columns(added)}
 

@@ -5,6 +5,7 @@ import sqlite3
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Self
 
 from psylm.errors import PsylmWarning, SetupError
@@ -23,11 +24,18 @@ class Store:
     """Values by key, in one SQLite file for each `identity`. A damaged value is
     missing, and a damaged file is started afresh."""
 
-    def __init__(self, kind: str, identity: object, *, enabled: bool = True) -> None:
+    def __init__(
+        self,
+        kind: str,
+        identity: object,
+        *,
+        enabled: bool = True,
+        folder: Path | None = None,
+    ) -> None:
         self._database: sqlite3.Connection | None = None
         if enabled:
             name = digest(repr(identity).encode()).hex()
-            self.path = cache_folder() / kind / f"{name}.sqlite"
+            self.path = (folder or cache_folder()) / kind / f"{name}.sqlite"
             with self._guarded():
                 self._open()
 

@@ -11,7 +11,7 @@ import pytest
 
 import psylm
 from psylm.errors import InputError
-from psylm.stats import bridge, environment
+from psylm.r_bridge import bridge, environment
 
 
 @pytest.fixture(scope="module")
@@ -124,7 +124,7 @@ def test_a_missing_r_package_is_named():
     own = environment.find_r_environment()
     command = [
         sys.executable,
-        psylm.stats.__path__[0] + "/worker.py",
+        psylm.r_bridge.__path__[0] + "/worker.py",
         "--check",
         "lme4",
         "absentpackage",

@@ -81,7 +81,7 @@ def test_case_spaces_and_a_footer_change_nothing(tmp_path):
 
 
 def test_an_identical_pair_is_a_warning(tmp_path):
-    with pytest.warns(PsylmWarning, match="will tie"):
+    with pytest.warns(PsylmWarning, match="no model can prefer one"):
         study_of(tmp_path, LONG, "item,form,text\n1,good,A\n1,bad,A\n")
 
 

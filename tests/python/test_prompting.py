@@ -23,6 +23,7 @@ from psylm.prompting.hosted import HostedModel
 from psylm.prompting.local import compare_numbers
 from psylm.prompting.questions import Questions
 from psylm.prompting.replies import read_answer
+from psylm.runs import folder
 from psylm.scoring.model import Request
 from psylm.scoring.options import Measure
 
@@ -246,7 +247,7 @@ def test_always_answering_1_is_pure_position_bias(cli, server, starter, gpt2, tm
     assert trials["method"].value_counts().to_dict() == {"prompt": 64, "surprisal": 32}
     assert len(server.requests) == 64
     starter.write_text(
-        starter.read_text() + '\n[prompt]\ntemplate = "{first} or {second}?"'
+        starter.read_text() + '\n[prompt]\ntemplate = "1. {first} or 2. {second}?"'
     )
     with pytest.warns(PsylmWarning, match="earlier prompting of mock"):
         assert set(
@@ -402,3 +403,46 @@ def test_a_real_server_agrees_with_the_same_model_read_locally(
     clear = (replies["status"] == "ok").to_numpy()
     assert not run.failures and len(replies) == 16 and clear.any()
     assert (read[clear] == served[clear]).all() and np.isnan(served[~clear]).all()
+
+
+def paid(starter, server):
+    return psylm.prompt(
+        starter, server.name, out=starter.parent / "r", cache=False, progress=False
+    )
+
+
+@pytest.mark.filterwarnings("ignore::psylm.errors.PsylmWarning")
+def test_replies_that_are_in_no_cache_are_never_lost(
+    server, starter, gpt2, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folder, "write_table", interrupt)
+        paid(starter, server)
+    replies = paid(starter, server).path / "replies.csv"
+    assert len(server.requests) == 64 and set(read_csv(replies)["model"]) == {"mock"}
+    assert not (replies.parent / ".paid").exists()
+
+    table = starter.with_name("stimuli.csv")
+    read_csv(table).assign(notes="new").to_csv(table, index=False)
+    psylm.run_study(starter, gpt2, out=starter.parent / "r", progress=False)
+    assert (read_csv(replies)["status"] == "ok").sum() == 64
+
+    refusal = 402, {"error": {"message": "No balance"}}
+    server.respond = lambda _: completion("1") if len(server.requests) < 67 else refusal
+    assert "402" in paid(starter, server).failures["mock"]
+    assert (read_csv(replies)["status"] == "ok").sum() == 64
+
+
+def test_a_key_goes_only_to_an_address_that_the_command_was_given(
+    cli, server, starter, tmp_path
+):
+    starter.write_text(starter.read_text().replace(CAUSAL, server.name))
+    server.respond = lambda _: (401, {"error": {"message": "Who are you?"}})
+    status, _, errors = cli("study", starter, "--out", tmp_path / "r")
+    assert status == 1 and "only to a model that you name in --models" in errors
+    assert server.keys == {"Bearer none"}
+    cli("study", starter, "--models", server.name, "--out", tmp_path / "r")
+    assert f"Bearer {KEY}" in server.keys

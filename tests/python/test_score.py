@@ -104,7 +104,7 @@ def test_word_rows_are_joined_as_text_in_the_order_of_their_positions(gpt2):
     rows = {
         "w": [".", "Go", "Birds", "sing"],
         "s": ["a", "b", "a", "a"],
-        "p": [10, 1, 1, 2],
+        "p": [3, 1, 1, 2],
     }
     scores = score(gpt2, rows, words="w", by="s", position="p")
     assert scores["w"].tolist() == rows["w"]

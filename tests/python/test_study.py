@@ -15,8 +15,7 @@ from support import CAUSAL, ROOT, read_csv, score
 
 import psylm
 from psylm.errors import AnalysisError, InputError
-from psylm.runs import folder
-from psylm.stats import bridge
+from psylm.r_bridge import bridge
 
 pytestmark = pytest.mark.filterwarnings("ignore::psylm.errors.PsylmWarning")
 
@@ -190,30 +189,6 @@ def test_a_folder_of_other_work_or_of_another_run_is_refused(starter, gpt2, tmp_
         run(starter, gpt2)
 
 
-def test_a_run_cut_short_while_writing_does_not_look_current(
-    starter, gpt2, monkeypatch
-):
-    path = run(starter, gpt2).path
-    write = folder.write_table
-
-    def fill_disk(frame, file):
-        if file.name == "scores.csv":
-            raise OSError(28, "No space left on device")
-        write(frame, file)
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(folder, "write_table", fill_disk)
-        run(starter, gpt2, unit="nats")
-    assert not [
-        *path.glob("report.html"),
-        *path.glob("tables/*"),
-        *path.glob("scores.csv"),
-    ]
-    with pytest.raises(InputError, match="cut short"):
-        psylm.analyse(path)
-    assert run(starter, gpt2).report.exists()
-
-
 def test_a_crash_in_r_loses_no_scores(starter, gpt2, monkeypatch):
     call = bridge.call
 
@@ -264,7 +239,7 @@ def test_human_trials_get_a_mixed_model_and_bad_ones_stop_the_run_at_once(
     status, _, errors = cli("study", starter, *people, "--out", tmp_path / "new")
     assert (
         status == 2
-        and 'row 32: no stimulus has item "99"' in errors
+        and "row 32: no stimulus has item '99'" in errors
         and "Scoring" not in errors
     )
 

@@ -34,7 +34,9 @@ def suite(name, formula, metric="sum"):
     )
 
 
-def test_suites_keep_their_items_apart_and_ties_are_not_wins(tmp_path, gpt2):
+def test_suites_keep_their_items_apart_and_identical_pairs_count_for_nothing(
+    tmp_path, gpt2
+):
     formula = "[(2;%match%) + (3;%match%)] < (3;%mis-match%)"
     for metric in ("sum", "max"):
         (tmp_path / f"{metric}.json").write_text(suite(metric, formula, metric))
@@ -52,11 +54,12 @@ def test_suites_keep_their_items_apart_and_ties_are_not_wins(tmp_path, gpt2):
             for a, b in pairs
         )
     )
-    with pytest.warns(PsylmWarning, match="will tie"):
+    with pytest.warns(PsylmWarning, match="no model can prefer one"):
         run = psylm.run_study(tmp_path, gpt2, out=tmp_path / "r", progress=False)
     trials = run.trials.set_index(["suite", "item"])
     assert run.path.name == "suites" and len(trials) == 4
-    assert trials.loc[("b", "1"), ["outcome", "tie"]].tolist() == [0, 1]
+    assert trials.loc[("b", "1"), ["outcome", "tie"]].isna().all()
+    assert "In 1 trial, distilgpt2 read the same text" in " ".join(run.summary.split())
     tokens = score(
         gpt2,
         {"c": ["The keys"] * 2, "text": ["are on the table", "is on the table"]},
@@ -87,3 +90,21 @@ def test_a_bad_suite_is_refused(tmp_path, content, message):
     (tmp_path / "s.json").write_text(content)
     with pytest.raises(InputError, match=message):
         one_study(tmp_path / "s.json")
+
+
+def test_jblimp_s_keys_are_read_and_syntaxgym_keeps_its_spaces(tmp_path):
+    pair = {"good_sentence": "猫が寝た。", "bad_sentence": "猫を寝た。"}
+    (tmp_path / "j.jsonl").write_text(json.dumps(pair))
+    stimuli = one_study(tmp_path / "j.jsonl").stimuli
+    assert stimuli.set_index("condition")["text"].to_dict() == {
+        "good": "猫が寝た。",
+        "bad": "猫を寝た。",
+    }
+    (tmp_path / "s.json").write_text(
+        suite("s", "(3;%match%) < 1").replace("on the table", ".")
+    )
+    regions = json.loads((tmp_path / "s.json").read_text())["items"][0]["conditions"][
+        0
+    ]["regions"]
+    spelt = " ".join(" ".join(each["content"] for each in regions).split())
+    assert one_study(tmp_path / "s.json").passages[0].string == spelt and " ." in spelt

@@ -95,9 +95,13 @@ test_that("any data frame gets a report, with checkpoints and many models", {
   expect_equal(nrow(analyse_run(run, out)$tables$model_contrasts), 3)
   expect_true(file.exists(file.path(out, "figures", "checkpoints.png")))
   expect_equal(unique(plot_checkpoints(run)$data$step), 10^(1:3))
-  taken <- withr::local_tempdir()
+  taken <- file.path(withr::local_tempdir(), "run")
+  dir.create(taken)
   writeLines("mine", file.path(taken, "report.html"))
-  expect_error(move_in(out, taken), "is not psylm's")
+  file.remove(file.path(out, "analysis.json"))
+  expect_message(move_in(out, taken), "report.html may hold changes of yours")
+  expect_equal(readLines(Sys.glob(paste0(taken, ".aside/*/report.html"))), "mine")
+  expect_match(readLines(file.path(taken, "report.html"), 1), "DOCTYPE")
 })
 
 test_that("power grows with the design, and is the false-positive rate at no effect", {

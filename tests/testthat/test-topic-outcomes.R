@@ -150,8 +150,10 @@ test_that("factors may have the names of psylm's own columns", {
 })
 
 test_that("decimal commas make a covariate, and ambiguous ones are refused", {
-  expect_equal(as_typed(c("0,125", "1,250", "2,5", ""), "x"), c(0.125, 1.25, 2.5, NA))
-  expect_error(as_typed(c("1,250", "3"), "x"), "decimals or thousands")
+  parsed <- \(x) as_typed(with_decimal_points(data.frame(x), "x")$x)
+  expect_equal(parsed(c("0,125", "1,250", "2,5", "")), c(0.125, 1.25, 2.5, NA))
+  expect_error(parsed(c("1,250", "3")), "decimals or thousands")
+  expect_error(parsed(c("1.284", "395,5")), "\"1.284\", whose mark")
   analysis <- analysed("covariates")
   frequency <- as.numeric(analysis$stimuli$frequency[1:72])
   expect_equal(

@@ -67,6 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except BrokenPipeError:  # As in `psylm score ... | head`.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
+        except MemoryError:
+            _say("there is not enough memory for this. Split the input, or free some.")
+            return 1
         except OSError as error:
             _say(f"{error}. Put that right and run the same command to go on.")
             return 1

@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="each row or line is one sentence",
     )
     options.add_encoding_option(parser)
+    options.add_header_option(parser)
     parser.add_argument(
         "--sample", type=int, metavar="N", help="search N random sentences"
     )
@@ -55,11 +56,12 @@ def main(arguments: Namespace) -> int:
     from psylm.corpus.definitions import COLUMNS, count_clauses
     from psylm.corpus.extraction import Search
     from psylm.progress import announce
-    from psylm.tables.writing import check_writable, replacing
+    from psylm.tables.documents import Source
+    from psylm.tables.writing import check_outputs, inert_table, replacing
 
     out = arguments.out
     if out:
-        check_writable(out, inputs=tuple(map(Path, arguments.paths)))
+        check_outputs([out], Source(arguments.paths).files())
         if out.suffix.lower() not in (".csv", ".tsv", ""):
             raise InputError(
                 f"Clauses are written as they are found, so {out} must end in .csv "
@@ -78,7 +80,7 @@ def main(arguments: Namespace) -> int:
             )
         print(*COLUMNS, sep=separator, file=file)
         for clauses in search:
-            clauses.to_csv(
+            inert_table(clauses).to_csv(
                 file, sep=separator, header=False, index=False, lineterminator="\n"
             )
             counts += count_clauses(clauses)

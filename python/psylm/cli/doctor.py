@@ -87,7 +87,7 @@ def _corpora() -> str:
 
 
 def _r() -> str:
-    from psylm.stats import bridge
+    from psylm.r_bridge import bridge
 
     return ", ".join(
         f"{name} {version}" for name, version in bridge.call("versions").items()
@@ -95,6 +95,6 @@ def _r() -> str:
 
 
 def _fit() -> str:
-    from psylm.stats import bridge
+    from psylm.r_bridge import bridge
 
     return str(bridge.call("self_test"))

@@ -1,6 +1,7 @@
 """Write a study's sentences for another tool, or its Latin-square lists for people."""
 
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -26,29 +27,35 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    import pandas as pd
+    import smart_open
+
     from psylm.materials.loading import one_study
     from psylm.materials.templates import latin_square
-    from psylm.runs.exchange import export_sentences, select_rows
-    from psylm.tables.writing import check_writable, replacing
+    from psylm.runs.exchange import export_sentences, select_rows, source_files
+    from psylm.tables.decoding import ending
+    from psylm.tables.writing import check_outputs, check_table_name, replacing
 
-    if arguments.out:
-        check_writable(arguments.out, inputs=(Path(arguments.source),))
+    source, out = arguments.source, arguments.out
+    check_table_name(out)
+    if out and out.exists():
+        with warnings.catch_warnings(action="ignore"):  # They come again below.
+            check_outputs([out], source_files(source, arguments.text))
     if arguments.lists:
-        study = one_study(arguments.source)
-        study.stimuli = study.stimuli.iloc[select_rows(study, arguments.where)]
-        write_output(latin_square(study), arguments.out)
+        study = one_study(source)
+        lists = latin_square(study, select_rows(study, arguments.where))
+        write_output(lists, out, for_people=True)
         return 0
-    text = (
-        "\n".join(
-            export_sentences(
-                arguments.source, where=arguments.where, text=arguments.text
-            )
-        )
-        + "\n"
-    )
-    if arguments.out:
-        with replacing(arguments.out) as partial:
-            partial.write_text(text, encoding="utf-8")
-    else:
+    sentences = export_sentences(source, where=arguments.where, text=arguments.text)
+    text = "\n".join(sentences) + "\n"
+    if out is None:
         sys.stdout.write(text)
+    elif ending(out.name) in ("", ".txt", ".dat", ".out"):
+        with (
+            replacing(out) as partial,
+            smart_open.open(partial, "w", encoding="utf-8") as file,
+        ):
+            file.write(text)
+    else:
+        write_output(pd.DataFrame({"text": sentences}), out)
     return 0

@@ -2,6 +2,7 @@
 
 import shutil
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 from psylm.resources import STARTERS
@@ -16,12 +17,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from psylm.tables.writing import check_new_folder
+    from psylm.tables.writing import check_new_folder, replacing
 
-    check_new_folder(arguments.folder)
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    for file in (STARTERS / arguments.design).iterdir():
-        shutil.copyfile(file, arguments.folder / file.name)
+    folder = arguments.folder
+    check_new_folder(folder)
+    starter = sorted((STARTERS / arguments.design).iterdir())
+    with ExitStack() as stack:  # No file gets its name until all are written.
+        for file in starter:
+            shutil.copyfile(file, stack.enter_context(replacing(folder / file.name)))
     print(f"Edit the files in {arguments.folder}, or run them as they are:")
     print(f"  psylm study {arguments.folder / 'study.toml'}")
     return 0

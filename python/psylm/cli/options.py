@@ -7,12 +7,23 @@ from psylm.errors import InputError
 from psylm.scoring.options import CHOICES
 
 
-def add_file_options(parser: ArgumentParser) -> None:
+def add_file_options(parser: Any) -> None:
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     add_encoding_option(parser)
+    add_header_option(parser)
 
 
-def add_encoding_option(parser: ArgumentParser) -> None:
+def add_header_option(parser: Any) -> None:
+    parser.add_argument(
+        "--no-header",
+        dest="header",
+        action="store_const",
+        const=False,
+        help="the table has no header; its columns are column_1, column_2, ...",
+    )
+
+
+def add_encoding_option(parser: Any) -> None:
     parser.add_argument(
         "--encoding", metavar="NAME", help="if not UTF-8, such as cp1252"
     )
@@ -127,7 +138,17 @@ def given(arguments: Namespace, names: list[str]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-HUMAN_OPTIONS = ("humans", "response", "participant", "join", "scale")
+HUMAN_OPTIONS = (
+    "humans",
+    "response",
+    "participant",
+    "join",
+    "scale",
+    "missing",
+    "sheet",
+    "encoding",
+    "header",
+)
 
 
 def add_human_options(parser: ArgumentParser) -> None:
@@ -141,6 +162,14 @@ def add_human_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="a rating's range"
     )
+    group.add_argument(
+        "--missing",
+        nargs="+",
+        type=float,
+        metavar="CODE",
+        help="stands for no response",
+    )
+    add_file_options(group)
 
 
 def human_options(arguments: Namespace) -> dict[str, Any] | None:
@@ -148,5 +177,9 @@ def human_options(arguments: Namespace) -> dict[str, Any] | None:
     if arguments.humans:
         return options | {"file": arguments.humans}
     if options:
-        raise InputError(f"--{next(iter(options))} goes with --humans FILE.")
+        name = next(iter(options)).replace("header", "no-header")
+        raise InputError(
+            f"--{name} goes with --humans FILE. A study's own files have such keys in "
+            "the study file."
+        )
     return None

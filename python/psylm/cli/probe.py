@@ -26,9 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
+    from psylm.r_bridge.figures import prepare_figure
+    from psylm.r_bridge.probing import probe_layers
     from psylm.scoring.vectors import word_vectors
-    from psylm.stats.figures import prepare_figure
-    from psylm.stats.probing import probe_layers
 
     own = ("factor", "group", "folds", "plot")
     table = table_commands.read_input(

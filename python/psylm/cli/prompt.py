@@ -31,14 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from psylm.runs.prompting import count_requests, prompt
+    from psylm.runs.planning import plan_run
+    from psylm.runs.prompting import count_requests
+    from psylm.runs.study import prompt
 
     if arguments.dry_run:
-        print(
-            count_requests(
-                **options.keywords(arguments, without=("dry_run", "out"))
-            ).to_string(index=False)
-        )
+        keywords = options.keywords(arguments, without=("dry_run",))
+        plan = plan_run(**keywords, score=False, prompt=True, sending=False)
+        print(count_requests(plan).to_string(index=False))
         print(
             "Requests leave out cached answers. Tokens are estimated, at 4 "
             "characters each."

@@ -31,13 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def main(arguments: Namespace) -> int:
     from psylm.corpus.definitions import require_clauses
     from psylm.corpus.review import apply_review, write_review_sheet
-    from psylm.tables.writing import check_writable, write_table
+    from psylm.tables.writing import check_outputs, write_table
 
     clauses, out = require_clauses(arguments.clauses), arguments.out
-    if out:
-        check_writable(
-            out, inputs=(arguments.clauses, arguments.sheet or arguments.clauses)
-        )
+    check_outputs([out], [arguments.clauses, arguments.sheet])
     if arguments.sheet:
         corrected, precision = apply_review(
             clauses, arguments.sheet, arguments.encoding

@@ -25,7 +25,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     shape.add_argument("--position", metavar="COL", help="a word's place in its text")
     shape.add_argument(
-        "--separator", help="what joins context and parts (default: space)"
+        "--texts",
+        metavar="FILE",
+        type=Path,
+        help="the full texts that the words are in, unless --text gives them",
+    )
+    shape.add_argument(
+        "--allow-gaps",
+        action="store_true",
+        help="without the full texts, score the words though positions are missing",
+    )
+    shape.add_argument(
+        "--separator",
+        help="what joins context and parts (default: as the language is written)",
     )
     result = parser.add_argument_group("result")
     result.add_argument("--level", choices=LEVELS, help="what a row stands for")
@@ -48,8 +60,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(arguments: Namespace) -> int:
-    from psylm.scoring.table import score
-    from psylm.stats.figures import plot_words, prepare_figure
+    from psylm.r_bridge.figures import plot_words, prepare_figure
+    from psylm.scoring.score import score
 
     if arguments.plot:
         if (

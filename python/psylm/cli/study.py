@@ -36,7 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--out", metavar="DIR", default="results", help="default: results"
     )
     parser.add_argument(
-        "--check", action="store_true", help="check the study's files and stop"
+        "--check",
+        action="store_true",
+        help="check all that a run would, show the design and some texts, and stop",
     )
     scoring = options.add_scoring_options(parser)
     scoring.add_argument(
@@ -47,7 +49,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     scoring.add_argument(
         "--unknown",
         choices=("flag", "drop"),
-        help="what to do with items that have a word the model lacks",
+        help="what to do with items that have a word the model lacks (default: drop)",
+    )
+    scoring.add_argument(
+        "--identical",
+        choices=("tie", "drop"),
+        help="what to do with two texts that are the same (default: drop)",
     )
     options.add_rescore_option(scoring)
     options.add_prompt_options(parser).add_argument(
@@ -60,30 +67,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from psylm.materials.loading import load_studies
-    from psylm.runs.options import choose_models
-    from psylm.runs.study import run_study
+    from psylm.runs.planning import plan_run
+    from psylm.runs.study import carry_out
 
     studies = load_studies(arguments.studies)
-    if arguments.check:
-        for study in studies:
-            print(f"{study.name}: {len(study.passages):,} texts, and no problem found.")
-        return 0
-    for study in studies:
-        choose_models(study, arguments.models, arguments.paper_models)
     keywords = options.keywords(
         arguments, without=("studies", "check", *options.HUMAN_OPTIONS)
     )
-    problems = []
+    plans = []
     for study in studies:
         # Among several studies, a corpus is for those that take one.
         takes_corpus = len(studies) == 1 or study.settings.corpus is not None
         keywords["corpus"] = arguments.corpus if takes_corpus else None
+        plans.append(
+            plan_run(study, humans=options.human_options(arguments), **keywords)
+        )
+    problems = []
+    for plan in plans:
+        if arguments.check:
+            print(plan.describe())
+            problems += plan.failures
+            continue
         try:
-            run = run_study(study, humans=options.human_options(arguments), **keywords)
+            problems += show_run(carry_out(plan))
         except (ModelError, AnalysisError) as error:
             problems.append(str(error))
-            continue
-        problems += show_run(run)
     return exit_status(problems)
 
 

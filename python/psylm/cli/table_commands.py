@@ -20,12 +20,12 @@ COLUMN_HELP = {
     "target": "the words of the text that matter",
     "target_position": "the number of the word that matters",
 }
-FILE_OPTIONS = ("file", "out", "sheet", "encoding")
+FILE_OPTIONS = ("file", "out", "sheet", "encoding", "header")
 
 
 def add_arguments(parser: ArgumentParser, columns: Sequence[str]) -> Any:
     parser.add_argument(
-        "file", type=Path, help="CSV, TSV, xlsx, JSON Lines, Parquet or plain text"
+        "file", type=Path, help="CSV, TSV, a workbook, JSON, Parquet or plain text"
     )
     parser.add_argument(
         "--model", required=True, help="a Hugging Face name, a folder or a file"
@@ -45,25 +45,45 @@ def add_arguments(parser: ArgumentParser, columns: Sequence[str]) -> Any:
 def read_input(arguments: Namespace, also: Sequence[str] = ()) -> "Table":
     from psylm.materials.shapes import Shape
     from psylm.tables.reading import read_table
-    from psylm.tables.writing import check_writable
+    from psylm.tables.writing import check_outputs, check_table_name
 
-    for path in filter(None, (arguments.out, getattr(arguments, "plot", None))):
-        check_writable(path, inputs=(arguments.file,))
+    check_table_name(arguments.out)
+    check_outputs(
+        [arguments.out, getattr(arguments, "plot", None)],
+        [
+            arguments.file,
+            getattr(arguments, "texts", None),
+            *model_files(arguments.model),
+        ],
+    )
     names = [field.name for field in fields(Shape) if hasattr(arguments, field.name)]
     columns = [*Shape(**options.given(arguments, names)).columns, *also]
     table = read_table(
-        arguments.file, columns, sheet=arguments.sheet, encoding=arguments.encoding
+        arguments.file,
+        columns,
+        sheet=arguments.sheet,
+        encoding=arguments.encoding,
+        header=arguments.header is None,
     )
     table.require(columns)
     return table
 
 
-def write_output(frame: "pd.DataFrame", out: Path | None) -> None:
-    from psylm.tables.writing import write_table
+def model_files(name: str) -> list[Path]:
+    """What a model on this disk may be read from."""
+    path = Path(name).expanduser()
+    return [path, path.with_name("vocab.txt")] if path.is_file() else [path]
+
+
+def write_output(
+    frame: "pd.DataFrame", out: Path | None, *, for_people: bool = False
+) -> None:
+    from psylm.tables.writing import inert_table, write_table
 
     if out:
-        write_table(frame, out)
+        write_table(frame, out, for_people=for_people)
     else:
+        frame = inert_table(frame) if for_people else frame
         frame.to_csv(sys.stdout, index=False, lineterminator="\n")
 
 

@@ -35,6 +35,7 @@ class Search:
         text: str = "text",
         id: str | None = None,
         encoding: str | None = None,
+        header: bool = True,
         one_sentence_each: bool = False,
         sample: int | None = None,
         seed: int = 1,
@@ -49,7 +50,9 @@ class Search:
         check_choice("organizations", organizations, ("inanimate", "animate"))
         if sample is not None and sample < 1 or workers is not None and workers < 1:
             raise InputError("sample and workers must be 1 or more.")
-        self._source = Source(as_paths(paths), text, id, encoding, one_sentence_each)
+        self._source = Source(
+            as_paths(paths), text, id, encoding, one_sentence_each, header
+        )
         self._settings = Settings(
             pipeline, organizations[0].upper(), one_sentence_each, screen
         )

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from psylm.errors import refuse
+from psylm.tables.labels import fold
 from psylm.tables.reading import read_table
-from psylm.tables.table import fold
 from psylm.tables.writing import inert, write_table
 
 SHOWN = [

@@ -1,62 +1,88 @@
 """Make a study of its settings and its table."""
 
+from dataclasses import replace
+
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials import design_check
 from psylm.materials.formula import WHOLE, Chain, Formula, Reference, parse_formula
-from psylm.materials.stimuli import (
-    add_texts,
-    label_stimuli,
-    one_row_per_text,
-    read_passages,
-)
+from psylm.materials.passages import Passage
+from psylm.materials.predictors import model_columns
+from psylm.materials.shapes import row_passages
+from psylm.materials.stimuli import add_texts, label_stimuli, one_row_per_text, shape_of
 from psylm.materials.study import Claim, Study
 from psylm.materials.study_file import Prediction, StudyFile
-from psylm.tables.table import Table, fold
+from psylm.tables.labels import fold
+from psylm.tables.table import Table
 
 
 def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     """Make a study of its settings and table, or list all that is wrong with them."""
-    layout = settings.stimuli
-    table = one_row_per_text(table, layout)
+    table, layout = one_row_per_text(table, settings.stimuli)
     spellings = [*layout.conditions, *(dict(settings.choice or {}).values())]
     spellings += [level for each in settings.contrasts for level in each.weights]
     frame = label_stimuli(table, layout, spellings)
     problems = [
         *design_check.row_problems(frame, layout, table.source),
         *design_check.missing_cells(frame, layout, table.source),
-        *design_check.contrast_problems(frame, settings),
     ]
-    study = Study(settings, frame, [])
+    passages: list[Passage] = []
     notes: list[str] = []
     try:
-        study.passages = read_passages(table, layout)
-        notes += design_check.identical_texts(frame, study.passages, layout)
+        passages = row_passages(table, shape_of(layout))
+        notes += design_check.identical_texts(frame, passages, layout)
+        labels = [
+            *layout.by,
+            "item",
+            *layout.factors,
+            *layout.clusters,
+            layout.condition,
+        ]
+        analysis = settings.analysis
+        for name, values in model_columns(table, analysis, but=labels).items():
+            frame[name] = values
     except InputError as error:
         problems += error.problems
-    problems += _add_claims(study)
-    if settings.analysis.smallest_points and not study.predictions:
+    if layout.marker and passages and not (layout.target or layout.target_position):
+        longest = max(passages, key=lambda each: len(each.labels))
+        layout = layout.but(regions=list(longest.labels))
+    settings = _with_contrast_factors(settings.but(stimuli=layout))
+    predictions, comparisons = _claims(settings, problems)
+    study = Study(settings, frame, passages, predictions, comparisons)
+    problems += design_check.contrast_problems(frame, settings)
+    problems += dict.fromkeys(_reference_problems(study))
+    if settings.analysis.smallest_points and not predictions:
         problems.append(
             "`smallest_points` is for rates, and this study has none. Use "
             "`smallest_surprisal`."
         )
     refuse(problems and problems + notes, f"{source}:")
     design_check.warn_of_ties(notes)
-    study.stimuli = add_texts(frame, study.passages)
-    return study
+    return replace(study, stimuli=add_texts(frame, passages))
 
 
-def _add_claims(study: Study) -> list[str]:
-    settings, problems = study.settings, []
+def _with_contrast_factors(settings: StudyFile) -> StudyFile:
+    factors = settings.stimuli.factors
+    only = factors[0] if len(factors) == 1 else None
+    contrasts = [each.but(factor=each.factor or only) for each in settings.contrasts]
+    return settings.but(contrasts=contrasts)
+
+
+def _claims(
+    settings: StudyFile, problems: list[str]
+) -> tuple[list[Claim], list[Claim]]:
+    """The predictions and the comparisons. What is wrong goes into `problems`."""
+    predictions: list[Claim] = []
+    comparisons: list[Claim] = []
     if choice := settings.choice:
         sides = [Reference(WHOLE, name) for name in (choice.option, choice.over)]
         formula = Formula(Chain(sides[0], (("<", sides[1]),)))
         text = f"{choice.option} < {choice.over}"
-        study.predictions.append(Claim(choice.option, text, formula, 0.5))
+        predictions.append(Claim(choice.option, text, formula, 0.5))
         if settings.predictions:
             problems.append("Keep [choice] or [[predictions]]; add [[comparisons]].")
     for claims, entries in (
-        (study.predictions, settings.predictions),
-        (study.comparisons, settings.comparisons),
+        (predictions, settings.predictions),
+        (comparisons, settings.comparisons),
     ):
         for entry in entries:
             try:
@@ -67,10 +93,10 @@ def _add_claims(study: Study) -> list[str]:
             problems.append("Two formulas have the same name. Rename one.")
     problems += [
         f"The prediction {claim.text!r} compares nothing. Use <, > or =."
-        for claim in study.predictions
+        for claim in predictions
         if not claim.formula.is_prediction
     ]
-    return problems + list(dict.fromkeys(_reference_problems(study)))
+    return predictions, comparisons
 
 
 def parse_claim(entry: Prediction) -> Claim:
@@ -96,8 +122,11 @@ def _reference_problems(study: Study) -> list[str]:
     if layout.condition in layout.factors:
         return [f"{layout.condition!r} is the condition, so take it out of `factors`."]
     conditions = study.stimuli[layout.condition].unique().tolist()
-    numbers = [str(number + 1) for number in range(len(layout.regions))]
-    known = {"condition": conditions, "region": [WHOLE, *layout.regions, *numbers]}
+    names_region = any(reference.region != WHOLE for reference in references)
+    if names_region and layout.regions and not study.regions:
+        return ["Only the target is scored, so a formula cannot name a region."]
+    numbers = [str(number + 1) for number in range(len(study.regions))]
+    known = {"condition": conditions, "region": [WHOLE, *study.regions, *numbers]}
     return [
         f"The stimuli have no {kind} {name!r}. {suggest(name, known[kind])}"
         for reference in references

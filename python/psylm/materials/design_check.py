@@ -1,12 +1,11 @@
 """Find everything that is wrong with a design, before any model loads."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from psylm.errors import PsylmWarning, suggest
+from psylm.errors import and_more, suggest, warn
 from psylm.materials.passages import Passage
 from psylm.materials.study_file import Stimuli, StudyFile
 
@@ -27,7 +26,7 @@ def row_problems(frame: pd.DataFrame, layout: Stimuli, source: str) -> Iterator[
         for number in frame.index[frame[column] == ""].unique():
             yield (
                 f"{source}, row {number}: {column} is empty. Fill it in, also where "
-                "cells are merged."
+                "cells were merged."
             )
     first_rows: dict[tuple[str, ...], int] = {}
     for position, key in enumerate(_rows(frame, keys)):
@@ -91,15 +90,14 @@ def identical_texts(
         first = seen.setdefault((*key, passage.string, passage.bounds), condition)
         if first != condition:
             yield (
-                f"{passage.where}: {condition!r} is identical to {first!r}, so the two "
-                "will tie."
+                f"{passage.where}: {condition!r} is identical to {first!r}, so no "
+                "model can prefer one."
             )
 
 
 def warn_of_ties(notes: Sequence[str]) -> None:
     if notes:
-        more = f" So will {len(notes) - 1} more pairs." if len(notes) > 1 else ""
-        warnings.warn(notes[0] + more, PsylmWarning, stacklevel=3)
+        warn(notes[0] + and_more(len(notes) - 1, "pair"))
 
 
 def contrast_problems(frame: pd.DataFrame, settings: StudyFile) -> Iterator[str]:
@@ -107,8 +105,6 @@ def contrast_problems(frame: pd.DataFrame, settings: StudyFile) -> Iterator[str]
     comparisons = [each.name or each.formula for each in settings.comparisons]
     for contrast in settings.contrasts:
         start = f"The contrast {contrast.name!r}"
-        if contrast.factor is None and len(layout.factors) == 1:
-            contrast.factor = layout.factors[0]
         if contrast.factor not in layout.factors:
             yield f"{start} needs a `factor`. Choose from: {', '.join(layout.factors)}."
             continue

@@ -4,12 +4,12 @@
 region's name for its number, and `%a%` or plain `a` for `(*;%a%)`.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from psylm.errors import InputError
 
@@ -19,7 +19,7 @@ MAX_LENGTH = 2000
 TIE = 1e-9  # Far below a model's resolution, and above the rounding of a sum.
 EQUAL_ABSOLUTE, EQUAL_RELATIVE = 1e-3, 1e-5
 
-TOKEN = re.compile(
+TOKEN = regex.compile(
     r"""\s*(?:
         \(\s*(?P<region>[^;()\[\]%]+?)\s*;\s*%(?P<of>[^%]+)%\s*\)
       | %(?P<quoted>[^%]+)%
@@ -27,7 +27,7 @@ TOKEN = re.compile(
       | (?P<name>\w[\w.]*)
       | (?P<symbol>[-+<>=&|()\[\]])
     )""",
-    re.VERBOSE,
+    regex.VERBOSE,
 )
 CLOSING = {"(": ")", "[": "]"}
 LEVELS = (("&", "|"), ("<", ">", "="), ("+", "-"))  # From the loosest to the tightest.

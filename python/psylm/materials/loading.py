@@ -2,21 +2,23 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials.assembly import assemble
+from psylm.materials.humans import read_humans
 from psylm.materials.reading_times import reading_time_columns, reading_time_study
-from psylm.materials.stimuli import needed_columns, without_remarks
+from psylm.materials.stimuli import needed_columns, numbered, shape_of, without_remarks
 from psylm.materials.study import Study
-from psylm.materials.study_file import Humans, TableFile, read_study_file
+from psylm.materials.study_file import Humans, StudyFile, read_study_file
 from psylm.materials.suites import load_suites, suite_files
 from psylm.materials.templates import fill_template, lexicon_columns
 from psylm.resources import BUNDLED_STUDIES
-from psylm.tables.reading import read_table
-from psylm.tables.table import Table, fold
+from psylm.tables.labels import fold
+from psylm.tables.table import Table, number_texts
 
 
 def bundled_studies() -> dict[str, Path]:
@@ -71,14 +73,43 @@ def one_study(study: str | Path | Sequence[str | Path] | Study) -> Study:
 
 
 def load_study(path: Path) -> Study:
-    settings = read_study_file(path)
+    settings, folder = _completed(read_study_file(path), path), path.parent
+    layout, template = settings.stimuli, settings.template
+    columns = needed_columns(layout) + reading_time_columns(settings)
+    if template:
+        table = layout.read(folder, lexicon_columns(template))
+    else:
+        table = without_remarks(layout.read(folder, columns), columns)
+    item = layout.item or ("item" if table.has("item") else None)
+    if item is None and not layout.words:
+        table = numbered(table)
+    if template:
+        table = fill_template(template, table)
+        table.require(columns)
+    settings = settings.but(
+        stimuli=layout.but(item=item or (None if layout.words else "item"))
+    )
+    if settings.reading_times:
+        study = reading_time_study(settings, table, folder)
+    else:
+        study = assemble(settings, table, str(path))
+    tables, sources = dict(study.tables), [path, layout.path(folder)]
+    if isinstance(texts := shape_of(layout, folder).texts, Path):
+        sources.append(texts)
+    for name in ("corpus", "published"):
+        if section := getattr(settings, name):
+            tables[name] = _reference_table(section.read(folder), study)
+            sources.append(section.path(folder))
+    study = replace(study, tables=tables, sources=tuple(sources), item_column=item)
+    return with_humans(study, settings.humans, folder) if settings.humans else study
+
+
+def _completed(settings: StudyFile, path: Path) -> StudyFile:
+    """With the defaults that depend on other keys, and without keys that clash."""
     default = path.resolve().parent.name if path.stem == "study" else path.stem
-    settings.name = settings.name or default
-    if not re.fullmatch(r"[^./\\:\0][^/\\:\0]*", settings.name):
-        raise InputError(f"{path}: the name {settings.name!r} cannot name a folder.")
-    layout = settings.stimuli
-    if isinstance(layout.conditions, dict):
-        layout.condition = layout.condition or "condition"
+    name, layout = settings.name or default, settings.stimuli
+    if not re.fullmatch(r"[^./\\:\0][^/\\:\0]*", name):
+        raise InputError(f"{path}: the name {name!r} cannot name a folder.")
     if bool(layout.words) != bool(settings.reading_times):
         raise InputError(
             f"{path}: `words` in [stimuli] and [reading_times] go together."
@@ -88,37 +119,32 @@ def load_study(path: Path) -> Study:
             f"{path}: `formula` in [analysis] replaces `covariates`. Write them into "
             "the formula."
         )
-    columns = needed_columns(layout) + reading_time_columns(settings)
-    if settings.template:
-        lexicon = _read(layout, path.parent, lexicon_columns(settings.template))
-        table = fill_template(settings.template, lexicon, layout)
-        table.require(columns)
-    else:
-        table = without_remarks(_read(layout, path.parent, columns), columns)
-    if settings.reading_times:
-        return reading_time_study(settings, table)
-    study = assemble(settings, table, str(path))
-    if settings.humans:
-        study.tables["humans"] = read_humans(
-            settings.humans, path.parent, study.cell_columns
+    if isinstance(layout.conditions, dict):
+        layout = layout.but(condition=layout.condition or "condition")
+    return settings.but(name=name, stimuli=layout)
+
+
+def _reference_table(table: Table, study: Study) -> pd.DataFrame:
+    """Counts or published figures, with clean numbers and the stimuli's labels."""
+    frame = table.frame.copy()
+    if table.has("n"):
+        frame[table.column("n")] = number_texts(table.numbers("n", allow_missing=True))
+    for name in filter(table.has, study.label_columns):
+        frame[table.column(name)] = table.labels(
+            name, map(str, study.stimuli[name].unique())
         )
-    for name in ("corpus", "published"):
-        if section := getattr(settings, name):
-            study.tables[name] = _read(section, path.parent, []).frame
-    return study
+    return frame
 
 
-def read_humans(humans: Humans, folder: Path, labels: Sequence[str]) -> pd.DataFrame:
-    """`labels` are the study's columns that could tie a row to the stimuli."""
-    columns = [humans.response, *filter(None, [humans.participant]), *humans.join]
-    table = _read(humans, folder, columns)
-    columns += filter(table.has, [*labels, "n"])
-    return table.frame.rename(columns={table.column(name): name for name in columns})
-
-
-def _read(section: TableFile, folder: Path, columns: Sequence[str]) -> Table:
-    path = folder / Path(section.file).expanduser()
-    table = read_table(path, columns, sheet=section.sheet, encoding=section.encoding)
-    table.require(columns)
-    section.file = path.name  # Run folders get shared, so they name no local folder.
-    return table
+def with_humans(study: Study, humans: Humans, folder: Path) -> Study:
+    if study.settings.reading_times:
+        raise InputError(
+            "A reading-time study has its own human data, and takes no more."
+        )
+    settings, table = read_humans(humans, folder, study.stimuli, study.record())
+    return replace(
+        study,
+        settings=study.settings.but(humans=settings),
+        tables=study.tables | {"humans": table},
+        sources=(*study.sources, humans.path(folder)),
+    )

@@ -1,15 +1,16 @@
 """Bring a study's table into one shape: a row for each text, with tidy labels."""
 
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from psylm.errors import refuse
 from psylm.materials.passages import Passage
-from psylm.materials.shapes import Shape, row_passages
+from psylm.materials.shapes import Shape
 from psylm.materials.study_file import Stimuli
-from psylm.tables.table import Table, fold
+from psylm.tables.labels import fold
+from psylm.tables.table import Table, number_texts
 
 # Columns of the run folder's tables, which a factor or cluster would overwrite.
 RESERVED = frozenset(
@@ -17,7 +18,8 @@ RESERVED = frozenset(
     prediction comparison region token word surprisal mean_surprisal n_tokens unit
     measure span pll rate n estimate term contrast statistic source response
     participant verdict note repeat target foil paradigm unknown
-    distinct_difference windowed rescored unknown_words n_unscored""".split()
+    distinct_difference windowed rescored unknown_words n_unscored identical
+    scored_text""".split()
 )
 
 
@@ -41,19 +43,20 @@ def needed_columns(layout: Stimuli) -> list[str]:
     return [name for name in names if name and name not in made]
 
 
-def shape_of(layout: Stimuli) -> Shape:
-    spelt_by_regions = layout.regions and not layout.marker
+def shape_of(layout: Stimuli, folder: Path = Path()) -> Shape:
     return Shape(
-        text=None if spelt_by_regions else layout.text,
+        text=layout.text,
         context=layout.context,
         target=layout.target,
         target_position=layout.target_position,
         regions=layout.regions,
         marker=layout.marker,
         words=layout.words,
-        by=[*layout.by, *filter(None, [layout.item])] if layout.words else (),
+        by=[*filter(None, [layout.item])] if layout.words else (),
         position=layout.position,
         separator=layout.separator,
+        texts=layout.texts and folder / Path(layout.texts).expanduser(),
+        allow_gaps=layout.allow_gaps,
     )
 
 
@@ -66,41 +69,25 @@ def without_remarks(table: Table, columns: Sequence[str]) -> Table:
     return Table(table.frame[used], table.source)
 
 
-def one_row_per_text(table: Table, layout: Stimuli) -> Table:
-    """Stack a table that has a column for each condition. Updates `layout` to match."""
-    if layout.item is None:
-        numbers = [str(number + 1) for number in range(len(table.frame))]
-        table = Table(_with_columns(table.frame, item=numbers), table.source)
-        layout.item = "item"
+def numbered(table: Table) -> Table:
+    """Each row as an item."""
+    numbers = [str(number + 1) for number in range(len(table.frame))]
+    return Table(_with_columns(table.frame, item=numbers), table.source)
+
+
+def one_row_per_text(table: Table, layout: Stimuli) -> tuple[Table, Stimuli]:
+    """Stack a table that has a column for each condition."""
     if not isinstance(layout.conditions, dict):
-        return table
-    layout.condition = layout.condition or "condition"
+        return table, layout
+    assert layout.condition is not None
     stacked = [
         _with_columns(
             table.frame, **{layout.condition: name, "text": table.texts(column)}
         )
         for name, column in layout.conditions.items()
     ]
-    layout.text, layout.conditions = "text", list(layout.conditions)
-    return Table(pd.concat(stacked).sort_index(kind="stable"), table.source)
-
-
-def read_passages(table: Table, layout: Stimuli) -> list[Passage]:
-    passages = row_passages(table, shape_of(layout))
-    if layout.marker:
-        layout.regions = list(max(passages, key=lambda each: len(each.labels)).labels)
-    elif layout.regions and layout.text:
-        refuse(
-            [
-                f"{passage.where}: the regions spell {passage.span!r}, but the text is "
-                f"{text!r}. Make them agree, or leave out `text`."
-                for passage, text in zip(
-                    passages, table.texts(layout.text), strict=True
-                )
-                if text.split() != passage.span.split()
-            ]
-        )
-    return passages
+    table = Table(pd.concat(stacked).sort_index(kind="stable"), table.source)
+    return table, layout.but(text="text", conditions=list(layout.conditions))
 
 
 def label_stimuli(
@@ -119,12 +106,12 @@ def label_stimuli(
     )
     plain = [*layout.covariates, *filter(None, [layout.repeat])]
     frame = table.frame.rename(columns={table.column(n): n for n in [*names, *plain]})
-    for name in names:
-        frame[name] = _one_spelling(table.texts(name), spellings)
-    for name in plain:
-        frame[name] = [value.strip() for value in table.texts(name)]
+    for name in layout.covariates:
+        frame[name] = number_texts(table.numbers(name, allow_missing=True))
+    for name in [*names, *filter(None, [layout.repeat])]:
+        frame[name] = table.labels(name, spellings)
     assert layout.item is not None
-    items = [value.strip() for value in table.texts(layout.item)]
+    items = table.labels(layout.item)
     if fold(layout.item) == "item":
         frame = frame.drop(columns=table.column(layout.item))
     return _with_columns(frame, item=items)
@@ -135,7 +122,8 @@ def add_texts(frame: pd.DataFrame, passages: Sequence[Passage]) -> pd.DataFrame:
         frame,
         stimulus=range(1, len(frame) + 1),
         context=[each.string[: each.text_start] for each in passages],
-        text=[each.string[each.text_start :].strip() for each in passages],
+        text=[each.text for each in passages],
+        scored_text=[each.string for each in passages],
     )
     first = ["stimulus", "item"]
     rest = frame.loc[:, ~frame.columns.isin(first)]
@@ -153,13 +141,3 @@ def _with_columns(frame: pd.DataFrame, **columns: object) -> pd.DataFrame:
                 frame = frame.rename(columns={name: f"{name}_as_given"})
         frame[name] = new.to_numpy()
     return frame
-
-
-def _one_spelling(values: Sequence[str], preferred: Sequence[str]) -> list[str]:
-    """Spell labels that differ in case or spaces as the study file does, or else as
-    most rows do."""
-    counts = Counter(" ".join(value.split()) for value in values)
-    spellings = {fold(value): value for value, _ in reversed(counts.most_common())}
-    spellings |= {fold(value): value for value in preferred}
-    tidy = {value: spellings[fold(value)] for value in set(values)}
-    return [tidy[value] for value in values]

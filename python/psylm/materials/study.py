@@ -2,8 +2,10 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from psylm.materials.formula import Formula
@@ -32,10 +34,12 @@ class Claim:
         }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Study:
     """`stimuli` has a row for each passage. Its columns `stimulus`, `item`, `context`
-    and `text` are psylm's; those that `settings.stimuli` names hold tidy labels."""
+    and `text` are psylm's; those that `settings.stimuli` names hold tidy labels.
+    `sources` are the files that it was read from. `item_column` is the user's name for
+    the items, and None if rows are items."""
 
     settings: StudyFile
     stimuli: pd.DataFrame
@@ -43,6 +47,10 @@ class Study:
     predictions: list[Claim] = field(default_factory=list)
     comparisons: list[Claim] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    sources: tuple[Path, ...] = ()
+    item_column: str | None = None
+    word_positions: np.ndarray | None = None
+    gaps: int = 0
 
     @property
     def name(self) -> str:
@@ -67,6 +75,12 @@ class Study:
         return ["stimulus", *self.trial_columns, *filter(None, [condition])]
 
     @property
+    def regions(self) -> list[str]:
+        """Those that are scored. Beside a target, regions only spell the text."""
+        layout = self.settings.stimuli
+        return [] if layout.target or layout.target_position else layout.regions
+
+    @property
     def kind(self) -> str:
         """What the study compares, which tells R how to analyse it."""
         if self.settings.reading_times:
@@ -87,13 +101,18 @@ class Study:
         ordered = [*layout.by, *layout.factors, *filter(None, [layout.condition])]
         hidden = {"stimuli", "template", "models", "paper_models"}
         record = self.settings.model_dump(exclude=hidden)
+        if record["humans"]:
+            record["humans"]["parsed"] = True
         return record | {
             "kind": self.kind,
             "clusters": layout.clusters,
             "factors": layout.factors,
             "by": layout.by,
             "condition": layout.condition,
-            "regions": layout.regions,
+            "regions": self.regions,
+            "item_column": self.item_column,
+            "gaps": self.gaps,
+            "numbers_parsed": True,
             "covariates": layout.covariates,
             "has_context": layout.context is not None,
             "has_target": bool(layout.target or layout.target_position),

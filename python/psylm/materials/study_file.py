@@ -1,24 +1,46 @@
 """The sections and keys of a study file. docs/study-files.md describes them."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_serializer,
+)
 
 from psylm.errors import InputError, refuse, suggest
-from psylm.tables.reading import read_text
+from psylm.tables.decoding import read_text
+from psylm.tables.reading import read_table
+from psylm.tables.table import Table
 
 Names = Annotated[
     list[str],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
+Numbers = Annotated[
+    list[float],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else [value]
+    ),
+]
 
 
 class Section(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True
+        extra="forbid",
+        frozen=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
     )
+
+    def but(self, **keys: Any) -> Self:
+        return self.model_copy(update=keys)
 
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -28,6 +50,20 @@ class TableFile(Section):
     file: str
     sheet: str | None = None
     encoding: str | None = None
+    header: bool = True
+
+    def path(self, folder: Path) -> Path:
+        return folder / Path(self.file).expanduser()
+
+    def read(self, folder: Path, columns: Sequence[str] = ()) -> Table:
+        options = self.model_dump(include={"sheet", "encoding", "header"})
+        table = read_table(self.path(folder), columns, **options)
+        table.require(columns)
+        return table
+
+    @field_serializer("file")
+    def _without_folders(self, file: str) -> str:
+        return Path(file).name  # Run folders get shared.
 
 
 class Stimuli(TableFile):
@@ -49,7 +85,9 @@ class Stimuli(TableFile):
     marker: str | None = None
     words: str | None = None
     position: str | None = None
-    separator: str = " "
+    texts: str | None = None
+    allow_gaps: bool = False
+    separator: str | None = None
     covariates: Names = []
     allow_missing: bool = False
 
@@ -60,7 +98,8 @@ class Scoring(Section):
     bos: bool = True
     pll: Literal["within-word", "original"] = "within-word"
     straddle: Literal["error", "first"] = "error"
-    unknown: Literal["flag", "drop"] = "flag"
+    unknown: Literal["flag", "drop"] = "drop"
+    identical: Literal["tie", "drop"] = "drop"
     note: str = ""
 
 
@@ -94,6 +133,7 @@ class Humans(TableFile):
     participant: str | None = None
     join: Names = []
     scale: tuple[float, float] | None = None
+    missing: Numbers = []
     n: int | None = Field(default=None, gt=0)
     formula: str | None = None
     smallest: float | None = Field(default=None, gt=0)
@@ -121,6 +161,7 @@ class ReadingTimes(Section):
     response: str
     participant: str | None = None
     frequency: str | None = None
+    missing: Numbers = []
     spillover: int = Field(default=2, ge=0, le=5)
     log: bool = True
     corrected: bool = False

@@ -12,16 +12,24 @@ import pandas as pd
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials import design_check
 from psylm.materials.formula import WHOLE, parse_formula
-from psylm.materials.passages import Passage, join
+from psylm.materials.joining import Joiner
+from psylm.materials.passages import Passage
 from psylm.materials.stimuli import add_texts
 from psylm.materials.study import Claim, Study
 from psylm.materials.study_file import Analysis, Stimuli, StudyFile
-from psylm.tables.reading import read_table, read_text
-from psylm.tables.table import fold
+from psylm.tables.decoding import read_text
+from psylm.tables.labels import fold
+from psylm.tables.reading import read_table
 
 METRICS = ("sum", "mean", "median", "range", "max", "min")
 RELATIONS = {"lessthan": "<", "greaterthan": ">", "equals": "="}
 BLIMP_FORMULA = "good < bad"
+# The keys of BLiMP, and of its Japanese and multilingual relatives.
+PAIR_KEYS = (
+    ("sentence_good", "sentence_bad"),
+    ("good_sentence", "bad_sentence"),
+    ("sen", "wrong_sen"),
+)
 
 
 @dataclass
@@ -84,13 +92,19 @@ def load_suites(paths: Sequence[Path]) -> Study:
         analysis=Analysis(group="phenomenon"),
     )
     return Study(
-        settings, add_texts(frame, suites.passages), suites.passages, suites.claims
+        settings,
+        add_texts(frame, suites.passages),
+        suites.passages,
+        suites.claims,
+        sources=tuple(paths),
+        item_column="item",
     )
 
 
 def _add_blimp(suites: _Suites, path: Path) -> None:
     table = read_table(path)
-    table.require(["sentence_good", "sentence_bad"])
+    keys = next((each for each in PAIR_KEYS if table.has(each[0])), PAIR_KEYS[0])
+    table.require(keys)
 
     def column(name: str, otherwise: Sequence[str]) -> Sequence[str]:
         return table.texts(name) if table.has(name) else otherwise
@@ -99,15 +113,13 @@ def _add_blimp(suites: _Suites, path: Path) -> None:
     phenomena = column("linguistics_term", names)
     items = column("pairID", [str(number) for number in range(len(names))])
     suites.blimp.update(names)
-    texts = zip(table.texts("sentence_good"), table.texts("sentence_bad"), strict=True)
+    texts = zip(*map(table.texts, keys), strict=True)
     for row, pair in enumerate(texts):
-        for condition, text in zip(("good", "bad"), pair, strict=True):
+        for condition, key, text in zip(("good", "bad"), keys, pair, strict=True):
             if not text.strip():
-                raise InputError(
-                    f"{table.where(row)}: sentence_{condition} is empty. Fill it in."
-                )
+                raise InputError(f"{table.where(row)}: {key} is empty. Fill it in.")
             suites.rows.append((names[row], phenomena[row], items[row], condition))
-            suites.passages.append(join("", [text], ["1"], table.where(row)))
+            suites.passages.append(Joiner().join("", [text], ["1"], table.where(row)))
 
 
 def _add_syntaxgym(suites: _Suites, path: Path) -> None:
@@ -168,7 +180,7 @@ def _conditions(item: dict[str, Any], path: Path) -> Iterator[tuple[str, Passage
         parts = [contents.get(number) or "" for number in numbers]
         yield (
             condition["condition_name"],
-            join("", parts, list(map(str, numbers)), where),
+            Joiner(" ").join("", parts, list(map(str, numbers)), where),
         )
 
 

@@ -1,21 +1,23 @@
 """Stimuli from a template and a lexicon, and Latin-square lists of stimuli."""
 
+import math
 import re
 from collections.abc import Mapping
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
 
 from psylm.errors import InputError, suggest
+from psylm.materials.shapes import MAX_SCORED_CHARACTERS
 from psylm.materials.study import Study
-from psylm.materials.study_file import Stimuli, Template
+from psylm.materials.study_file import Template
+from psylm.tables.reading import check_size
 from psylm.tables.table import Table
 
 SLOT = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 MAX_SLOT_DEPTH = 10
 MAX_FILLED_CHARACTERS = 100_000
-MAX_ROWS = 5_000_000
 
 
 def slots(text: str) -> list[str]:
@@ -49,21 +51,24 @@ def lexicon_columns(template: Template) -> list[str]:
     return [name for name in dict.fromkeys(used) if name not in defined]
 
 
-def fill_template(template: Template, lexicon: Table, layout: Stimuli) -> Table:
+def fill_template(template: Template, lexicon: Table) -> Table:
     """A row for each lexicon row and combination of the crossed factors' levels.
     Successive lexicon rows take turns through the rotated factors' combinations."""
-    crossed = list(product(*template.cross.values()))
-    rotated = list(product(*template.rotate.values()))
-    if len(crossed) * len(lexicon.frame) > MAX_ROWS or not (crossed and rotated):
-        raise InputError(
-            f"The template must make from 1 to {MAX_ROWS:,} rows. Check its levels."
-        )
     factors = template.cross | template.rotate
+    if not all(factors.values()):
+        raise InputError("A factor of the template has no level. Give it some.")
+    check_size(
+        "The table that the template makes",
+        math.prod(map(len, template.cross.values())) * len(lexicon.frame),
+        len(lexicon.frame.columns) + len(factors) + len(template.columns),
+    )
+    crossed = list(product(*template.cross.values()))
+    rotated = list(islice(product(*template.rotate.values()), len(lexicon.frame)))
     names = lexicon_columns(template)
     entries = zip(
         lexicon.frame.to_dict("records"), *map(lexicon.texts, names), strict=True
     )
-    rows = []
+    rows, size = [], 0
     for index, (record, *texts) in enumerate(entries):
         words = {name: text.strip() for name, text in zip(names, texts, strict=True)}
         if empty := [name for name, text in words.items() if not text]:
@@ -81,13 +86,12 @@ def fill_template(template: Template, lexicon: Table, layout: Stimuli) -> Table:
                 name: _expand(name, definitions, words | levels, 0)
                 for name in template.columns
             }
-            rows.append(
-                record
-                | ({} if layout.item else {"item": str(index + 1)})
-                | levels
-                | made
-            )
-    layout.item = layout.item or "item"
+            rows.append(record | levels | made)
+            if (size := size + sum(map(len, made.values()))) > MAX_SCORED_CHARACTERS:
+                raise InputError(
+                    f"The template makes more than {MAX_SCORED_CHARACTERS:,} "
+                    "characters. Split the lexicon."
+                )
     numbers = np.repeat(lexicon.frame.index, len(crossed))
     return Table(pd.DataFrame(rows, index=numbers, dtype=object), lexicon.source)
 
@@ -115,10 +119,10 @@ def _expand(
     return text
 
 
-def latin_square(study: Study) -> pd.DataFrame:
+def latin_square(study: Study, rows: list[int] | slice = slice(None)) -> pd.DataFrame:
     """Lists in which each item appears once, and each of its cells equally often. The
     options of a choice stay together, since a participant sees both."""
-    layout, stimuli = study.settings.stimuli, study.stimuli
+    layout, stimuli = study.settings.stimuli, study.stimuli.iloc[rows]
     condition = [] if study.settings.choice else filter(None, [layout.condition])
     varied = list(dict.fromkeys([*layout.factors, *condition, *layout.versions]))
     keys = [*layout.by, "item"]

@@ -17,6 +17,7 @@ HAN = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}ー"
 # These put spaces between phrases, and none between words.
 PHRASE_SPACED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 UNSPACED = regex.compile(f"[{HAN}{PHRASE_SPACED}]")
+SPACED_HAN = regex.compile(rf"[{HAN}][ \u3000]+[{HAN}]")
 LETTER = regex.compile(r"[\p{L}\p{M}\p{N}]")
 BETWEEN_SPACES = regex.compile(r"\S+")
 CORE = regex.compile(rf"{LETTER.pattern}(.*{LETTER.pattern})?", regex.DOTALL)
@@ -35,13 +36,19 @@ def core(string: str, start: int, end: int) -> Span:
     return found.span() if found else (start, end)
 
 
+def between_spaces(string: str, start: int = 0, end: int | None = None) -> list[Span]:
+    return [each.span() for each in BETWEEN_SPACES.finditer(string, start, end)]
+
+
 def word_spans(string: str, start: int = 0, end: int | None = None) -> list[Span]:
     """The words as a reader counts them, each with the punctuation that touches it."""
-    units = [each.span() for each in BETWEEN_SPACES.finditer(string, start, end)]
+    units = between_spaces(string, start, end)
     if string.isascii() or not UNSPACED.search(string, start, end):
         return units
+    if SPACED_HAN.search(string, start, end):  # Only a user puts a space there.
+        return units
     divided = [word for unit in units for word in _divided(string, *unit)]
-    # Where most words already have a space between them, the user has divided them.
+    # In Thai too, where most words have a space between them, the user divided them.
     return units if len(divided) - len(units) < len(units) - 1 else divided
 
 
@@ -60,9 +67,9 @@ def _divided(string: str, start: int, end: int) -> Iterator[Span]:
 def boundaries_with_units(string: str, units: Iterable[Span]) -> set[int]:
     """Unicode's boundaries, except that each word of the user's units is one word."""
     edges = set(boundaries(string))
-    for start, end in units:
-        for word in BETWEEN_SPACES.finditer(string, start, end):
-            first, last = core(string, *word.span())
+    for unit in units:
+        for word in between_spaces(string, *unit):
+            first, last = core(string, *word)
             edges -= set(range(first + 1, last))
             edges |= {first, last}
     return edges
@@ -76,7 +83,11 @@ def could_be_boundary(string: str, index: int) -> bool:
     if CONTINUES_CHARACTER.match(string, index):
         return False
     in_letters = LETTER.match(string, index - 1) and LETTER.match(string, index)
-    return not in_letters or bool(UNSPACED.search(string, index - 1, index + 1))
+    return not in_letters or is_unspaced(string, index)
+
+
+def is_unspaced(string: str, index: int) -> bool:
+    return bool(UNSPACED.search(string, max(index - 1, 0), index + 1))
 
 
 def occurrences(string: str, words: str, start: int = 0) -> list[int]:

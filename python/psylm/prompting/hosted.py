@@ -6,7 +6,9 @@ import threading
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -46,11 +48,26 @@ def check_key(name: str) -> None:
 
 
 class HostedModel:
-    def __init__(self, name: str, settings: Prompt, *, cache: bool) -> None:
+    """Without the `cache`, replies wait in the `journal` folder until a run has them.
+    PSYLM_API_KEY goes only to a model that the user `named` to the command."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: Prompt,
+        *,
+        cache: bool,
+        journal: Path | None = None,
+        named: bool = True,
+    ) -> None:
         self.name, self.failure = name, ""
         self._provider, model = _provider(name)
         self._key = os.environ.get(self._provider.key_variable, "").strip()
+        self._withheld = bool(self._key) and not (named or self._provider.needs_key)
+        if self._withheld:
+            self._key = ""
         self._repeats, self._cache = settings.repeats, cache
+        self._journal = None if cache else journal
         self.requested = settings.model_dump(
             include={"temperature", "max_tokens", "seed"}, exclude_none=True
         )
@@ -77,7 +94,18 @@ class HostedModel:
 
     def _store(self) -> Store:
         identity = (self._provider.base_url.rstrip("/"), sorted(self._fields.items()))
-        return Store("replies", identity, enabled=self._cache)
+        enabled = self._cache or self._journal is not None
+        return Store("replies", identity, enabled=enabled, folder=self._journal)
+
+    def forget(self) -> None:
+        """Empty the journal, once all its replies are in a run."""
+        if self._journal and not self.failure:
+            with self._store() as store:
+                path = store.path
+            path.unlink()
+            with suppress(OSError):  # Other models' replies still wait there.
+                path.parent.rmdir()
+                self._journal.rmdir()
 
     def _jobs(self, texts: Sequence[str]) -> list[tuple[int, int, bytes]]:
         return [
@@ -88,6 +116,8 @@ class HostedModel:
 
     def unanswered(self, texts: Sequence[str]) -> list[str]:
         waiting = {key: texts[index] for index, _, key in self._jobs(texts)}
+        if self._journal and not self._journal.exists():
+            return list(waiting.values())
         with self._store() as store:
             answered = store.get(list(waiting))
         return [text for key, text in waiting.items() if key not in answered]
@@ -206,6 +236,8 @@ class HostedModel:
             else body or error.message
         )
         fault = self._without_key(f"{status or self._provider.base_url}: {said}")[:500]
+        if self._withheld and status in (401, 403):
+            fault += " PSYLM_API_KEY is sent only to a model that you name in --models."
         self._faults += 1
         if (
             status in FATAL_STATUSES

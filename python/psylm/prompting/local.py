@@ -6,11 +6,12 @@ import numpy as np
 
 from psylm.errors import ModelError
 from psylm.materials.formula import snap_ties
-from psylm.materials.passages import Passage, join
+from psylm.materials.joining import Joiner
+from psylm.materials.passages import Passage
 from psylm.prompting.questions import Questions
 from psylm.scoring.model import LanguageModel, Request
-from psylm.scoring.near_ties import score_decisively
-from psylm.scoring.tokens import TokenScores
+from psylm.scoring.near_ties import settle_near_ties
+from psylm.scoring.tokens import TokenScores, score_tokens
 
 
 def compare_numbers(
@@ -37,7 +38,8 @@ def compare_numbers(
     if templated:  # The template has the start token, if the model needs one.
         request = replace(request, measure=replace(request.measure, bos=False))
     prompts = np.arange(len(passages)) // 2
-    scores = score_decisively(model, passages, request, prompts, _margins)
+    scores = score_tokens(model, passages, request)
+    scores = settle_near_ties(scores, model, request, prompts, _margins)
     return _margins(scores)[:, 0], "chat template" if templated else "text"
 
 
@@ -48,7 +50,9 @@ def _margins(scores: TokenScores) -> np.ndarray:
 
 
 def _reply(prompt: str, number: str, model: LanguageModel, is_chat: bool) -> Passage:
-    passage = join(prompt, [number], [number], "A prompt", "" if is_chat else " ")
+    passage = Joiner("" if is_chat else " ").join(
+        prompt, [number], [number], "A prompt"
+    )
     # A masked model takes a blank at the very end for the full stop.
     return (
         passage._replace(string=passage.string + ".")

@@ -8,7 +8,7 @@ import pandas as pd
 from psylm.errors import InputError
 from psylm.materials.study import Study
 from psylm.materials.study_file import Prompt
-from psylm.materials.templates import fill, slots
+from psylm.materials.templates import SLOT, fill, slots
 
 DEFAULT_TEMPLATE = """\
 Which of the two sentences sounds more natural? Reply with 1 or 2 only.
@@ -20,7 +20,7 @@ Which of the two sentences sounds more natural? Reply with 1 or 2 only.
 
 class Questions:
     """`texts` are the prompts, and `labels` has a row for each: its item and
-    `order`."""
+    `order`. `columns` are those of the stimuli that the template shows."""
 
     def __init__(self, study: Study, settings: Prompt) -> None:
         choice, layout = study.settings.choice, study.settings.stimuli
@@ -36,6 +36,12 @@ class Questions:
             raise InputError(
                 "The prompt's template needs the slots {first} and {second}. Add them."
             )
+        if not {"1", "2"} <= set(re.findall(r"\d+", SLOT.sub(" ", template))):
+            raise InputError(
+                'The prompt\'s template never offers "1" and "2", which are the '
+                "answers that psylm reads. Number the two texts, and ask for a number."
+            )
+        self.columns = [name for name in slots(template) if name in study.stimuli]
         options = (choice.option, choice.over)
         self.orders = [f"{option} first" for option in options]
         rows, self.texts = [], []
@@ -51,6 +57,9 @@ class Questions:
                     "each option, so "
                     "one prompt cannot show it. Put the contexts into the texts."
                 )
+            same = pair[options[0]]["text"] == pair[options[1]]["text"]
+            if same and study.settings.scoring.identical == "drop":
+                continue
             for order, shown in zip(self.orders, (options, options[::-1]), strict=True):
                 first = pair[shown[0]]
                 values = {
@@ -68,6 +77,8 @@ class Questions:
                     {column: first[column] for column in study.trial_columns}
                     | {"order": order}
                 )
+        if not rows:
+            raise InputError(f"{study.name} has no two different texts to ask about.")
         self.labels = pd.DataFrame(rows)
 
     @property

@@ -4,13 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from psylm.errors import AnalysisError
-from psylm.materials.loading import read_humans
+import pandas as pd
+
+from psylm.materials.humans import read_humans
 from psylm.materials.study import Study
 from psylm.materials.study_file import Humans, checked
+from psylm.r_bridge import bridge
+from psylm.r_bridge.frames import to_columns
 from psylm.runs.folder import RunFolder
-from psylm.stats import bridge
-from psylm.stats.frames import to_columns
+from psylm.runs.replacing import Data, replace_run
 
 
 def analyse(
@@ -23,43 +25,37 @@ def analyse(
     """
     folder = RunFolder(Path(run))
     manifest = folder.manifest()
+    data = None
+    if humans is None:
+        folder.check([])
+    else:
+        given, stimuli = checked(Humans, humans), folder.read("stimuli")
+        folder.check([given.path(Path())])
+        settings, table = read_humans(given, Path(), stimuli, manifest["study"])
+        manifest["study"]["humans"] = settings.model_dump() | {"parsed": True}
+        _check(manifest["study"], stimuli, table)
+        data = Data(manifest, {"humans": table}, folder.data_files())
     with folder.claimed():
-        if humans is not None:
-            settings = checked(Humans, humans)
-            labels = [*manifest["study"]["by"], "item", *manifest["study"]["factors"]]
-            table = read_humans(settings, Path(), labels)
-            manifest["study"]["humans"] = settings.model_dump()
-            bridge.call(
-                "check",
-                study=manifest["study"],
-                stimuli=to_columns(folder.read("stimuli")),
-                humans=to_columns(table),
-                rows=table.index.tolist(),
-            )
-            folder.update(manifest, {"humans": table})
-        return write_analysis(folder)
+        return replace_run(folder, data)
 
 
-def check_study(study: Study) -> None:
+def check_in_r(study: Study) -> None:
     """Have R refuse, before any scoring, a formula or human data that it cannot use."""
     humans = study.tables.get("humans")
     analysis = study.settings.analysis
     if humans is not None or analysis.formula or analysis.covariates or analysis.group:
         times = study.tables.get("reading_times")
-        bridge.call(
-            "check",
-            study=study.record(),
-            stimuli=to_columns(study.stimuli if times is None else times.head(1)),
-            humans=None if humans is None else to_columns(humans),
-            rows=None if humans is None else humans.index.tolist(),
+        _check(
+            study.record(), study.stimuli if times is None else times.head(1), humans
         )
 
 
-def write_analysis(folder: RunFolder) -> str:
-    try:
-        return bridge.call("analyse", path=str(folder.path.resolve()))
-    except AnalysisError as error:
-        raise AnalysisError(
-            f"{error}\nThe scores are safe in {folder.path}. To try the statistics "
-            f"again: psylm analyse {folder.path}"
-        ) from None
+def _check(
+    design: dict[str, Any], stimuli: pd.DataFrame, humans: pd.DataFrame | None
+) -> None:
+    bridge.call(
+        "check",
+        study=design,
+        stimuli=to_columns(stimuli),
+        humans=None if humans is None else to_columns(humans),
+    )

@@ -1,6 +1,7 @@
 """Put a corpus's counts of object relatives into a study."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def check_corpus(
     return found
 
 
-def add_corpus(study: Study, paths: list[str | Path], options: RunOptions) -> None:
+def with_corpus(study: Study, paths: list[str | Path], options: RunOptions) -> Study:
     """`paths` are texts to search, or tables that `psylm corpus` wrote."""
     from psylm.corpus.extraction import find_relatives
 
@@ -65,8 +66,12 @@ def add_corpus(study: Study, paths: list[str | Path], options: RunOptions) -> No
         counts.append(
             n.assign(definition=definition, n_unknown=len(kept) - n["n"].sum())
         )
-    study.tables["corpus"] = pd.concat(counts, ignore_index=True)
-    settings.published, settings.file = False, "corpus.csv"
-    settings.source = (
-        f"{', '.join(Path(path).name for path in paths)}, searched by psylm"
+    source = (
+        f"{', '.join(Path(path).resolve().name for path in paths)}, searched by psylm"
+    )
+    settings = settings.but(published=False, file="corpus.csv", source=source)
+    return replace(
+        study,
+        settings=study.settings.but(corpus=settings),
+        tables=study.tables | {"corpus": pd.concat(counts, ignore_index=True)},
     )

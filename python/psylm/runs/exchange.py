@@ -10,16 +10,21 @@ from psylm.materials.passages import Passage
 from psylm.materials.shapes import Shape, row_passages
 from psylm.materials.study import Study
 from psylm.scoring import importing
+from psylm.tables.decoding import ending
 from psylm.tables.reading import read_table
 from psylm.tables.table import as_paths
 from psylm.tables.writing import check_new_folder
 
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".parquet")
+
+
+def _is_table(source: str | Path, text: str | None) -> bool:
+    return bool(text) or ending(Path(source).name) in TABLE_ENDINGS
 
 
 def _parts(source: str | Path, text: str | None) -> list[list[Passage]]:
     """All the texts first, then those of each experiment and of each of its cells."""
-    if text or Path(source).suffix.lower() in TABLE_ENDINGS:
+    if _is_table(source, text):
         shape = Shape(text)
         return [row_passages(read_table(source, shape.columns), shape)]
     study = one_study(source)
@@ -31,6 +36,10 @@ def _parts(source: str | Path, text: str | None) -> list[list[Passage]]:
         groups = study.stimuli.groupby(keys, sort=False).indices.values()
         parts += [[study.passages[row] for row in rows] for rows in groups]
     return parts
+
+
+def source_files(source: str | Path, text: str | None) -> tuple[Path, ...]:
+    return (Path(source),) if _is_table(source, text) else one_study(source).sources
 
 
 def select_rows(study: Study, where: Sequence[str]) -> list[int]:

@@ -1,8 +1,11 @@
 """The run folder: the contract between Python and R. See docs/run-folders.md."""
 
+import gzip
+import hashlib
 import json
 import platform
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib import metadata
@@ -15,13 +18,18 @@ from filelock import FileLock, Timeout
 from psylm.errors import InputError
 from psylm.materials.study import Study
 from psylm.resources import __version__
-from psylm.tables.writing import check_writable, replacing, write_table
+from psylm.tables.writing import check_writable, write_table
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 ANALYSIS = "analysis.json"  # R's list of the tables, figures and reports that it wrote.
 LOCK = ".lock"
+# Finished files that are on their way in, and in it a list of those that they outdate.
+# R's finish_moving_in() reads the same two.
+INCOMING, OUTDATED = ".incoming", ".outdated"
 PACKAGES = ("torch", "transformers", "tokenizers", "minicons", "pandas", "rpy2")
+TABLES = """stimuli tokens scores regions trials variants comparisons swaps replies
+    words reading_times humans corpus published""".split()
 TRIAL_COLUMNS = ["model", "method", "item", "outcome", "tie", "difference"]
 
 
@@ -35,7 +43,7 @@ class RunFolder:
 
     def manifest(self) -> dict[str, Any]:
         file = self.path / MANIFEST
-        if not file.is_file():
+        if not self.is_run():
             raise InputError(
                 f"{self.path} is not a run folder: it has no {MANIFEST}. Name a folder "
                 "that `psylm study` wrote, such as results/animacy."
@@ -48,11 +56,11 @@ class RunFolder:
         return manifest
 
     def is_run(self) -> bool:
-        return (self.path / MANIFEST).exists()
+        self.finish_moving_in()
+        return (self.path / MANIFEST).is_file()
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Keep other runs out, and refuse a folder that holds other work."""
+    def check(self, inputs: Iterable[Path]) -> None:
+        """Refuse a folder that holds other work, or whose files are among `inputs`."""
         check_writable(self.path / MANIFEST)
         if self.is_run():
             self.manifest()
@@ -63,6 +71,21 @@ class RunFolder:
                 f"{self.path} holds files and is not a run folder, so psylm will not "
                 "write there. Choose another folder with --out."
             )
+        own = [*self.data_files(), *self.result_files(), *map(file_name, TABLES)]
+        files = [file for name in own if (file := self.path / name).is_file()]
+        for path in filter(Path.is_file, inputs):
+            if any(map(path.samefile, files)):
+                raise InputError(
+                    f"{path} is a file of the run folder, and psylm never writes over "
+                    "what it reads. Copy it elsewhere, and use the copy."
+                )
+        if (self.path / LOCK).exists():
+            with self.claimed():
+                pass
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs out."""
         lock = FileLock(self.path / LOCK, timeout=0)
         try:
             lock.acquire()
@@ -76,59 +99,86 @@ class RunFolder:
         finally:
             lock.release()
 
-    def write(
-        self, study: Study, tables: dict[str, pd.DataFrame], record: dict[str, Any]
-    ) -> None:
-        """Replace the run. `record` holds the manifest's options and models."""
-        empty = {"trials": pd.DataFrame(columns=TRIAL_COLUMNS)}
-        tables = {"stimuli": study.stimuli} | empty | tables | study.tables
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "study": study.record(),
-            "stimulus_hash": study.stimulus_hash(),
-            **record,
-            "versions": _versions(),
-            "files": [file_name(name) for name in tables],
-        }
-        self.update(manifest, tables)
-
-    def update(self, manifest: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
-        """Write tables and the manifest, and remove what they make stale.
-
-        The manifest says that the run is incomplete until every table is in place.
-        """
-        old = self.manifest()["files"] if self.is_run() else []
-        new = [file_name(name) for name in tables]
-        for name in new:
-            if name not in old and (self.path / name).exists():
-                raise InputError(
-                    f"{self.path / name} is not psylm's, and the run needs that name. "
-                    "Move the file away and run again."
-                )
-        files = list(dict.fromkeys([*manifest["files"], *new]))
-        self._write_manifest(
-            manifest | {"complete": False, "files": list({*old, *files})}
-        )
-        self._remove([*_read_json(self.path / ANALYSIS).get("files", []), ANALYSIS])
-        self._remove([name for name in old if name not in files or name in new])
+    def write(self, manifest: dict[str, Any], tables: dict[str, pd.DataFrame]) -> None:
+        """Add tables to a folder that is being prepared, and list its files."""
         for name, table in tables.items():
             write_table(table, self.path / file_name(name))
-        self._write_manifest(manifest | {"complete": True, "files": files})
+        files = [name for name in map(file_name, TABLES) if (self.path / name).exists()]
+        text = json.dumps(
+            manifest | {"files": files, "complete": True}, indent=2, ensure_ascii=False
+        )
+        (self.path / MANIFEST).write_text(text + "\n", encoding="utf-8")
+
+    def data_files(self) -> list[str]:
+        return self._listed(MANIFEST)
+
+    def result_files(self) -> list[str]:
+        return self._listed(ANALYSIS)
+
+    def _listed(self, record: str) -> list[str]:
+        names = [*_read_json(self.path / record).get("files", []), record]
+        return [
+            name for name in names if (self.path / name).is_file() and self._holds(name)
+        ]
+
+    def _holds(self, name: str) -> bool:
+        return (self.path / name).parent.resolve().is_relative_to(self.path.resolve())
+
+    def unedited_results(self) -> list[str]:
+        sums = _read_json(self.path / ANALYSIS).get("checksums", {})
+        return [
+            name
+            for name in self.result_files()
+            if name == ANALYSIS
+            or sums.get(name)
+            == hashlib.md5(self._content(name), usedforsecurity=False).hexdigest()
+        ]
+
+    def repeats(self, other: "RunFolder") -> bool:
+        """Whether it has all the design and data that `other` has."""
+        names = set(other.data_files()) - {MANIFEST}
+        return (
+            self.manifest()["study"] == other.manifest()["study"]
+            and names <= set(self.data_files())
+            and all(self._content(name) == other._content(name) for name in names)
+        )
+
+    def _content(self, name: str) -> bytes:
+        content = (self.path / name).read_bytes()
+        if name.endswith(".gz"):  # Its header holds the time.
+            with suppress(OSError, EOFError):
+                return gzip.decompress(content)
+        return content
+
+    def finish_moving_in(self) -> None:
+        """Whoever next opens the folder completes a move that was cut short."""
+        incoming = self.path / INCOMING
+        if not incoming.is_dir():
+            return
+        # A file that is not found has been dealt with by another process.
+        with suppress(FileNotFoundError):
+            for name in (incoming / OUTDATED).read_text(encoding="utf-8").splitlines():
+                if name and self._holds(name):
+                    (self.path / name).unlink(missing_ok=True)
+        for file in list(filter(Path.is_file, incoming.rglob("[!.]*"))):
+            place = self.path / file.relative_to(incoming)
+            place.parent.mkdir(exist_ok=True)
+            with suppress(FileNotFoundError):
+                file.replace(place)
+        shutil.rmtree(incoming, ignore_errors=True)
 
     def read(self, table: str) -> pd.DataFrame:
         return pd.read_csv(self.path / file_name(table), dtype=str, na_filter=False)
 
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
-        with replacing(self.path / MANIFEST) as partial:
-            text = json.dumps(manifest, indent=2, ensure_ascii=False)
-            partial.write_text(text + "\n", encoding="utf-8")
 
-    def _remove(self, names: list[str]) -> None:
-        for name in names:
-            file = (self.path / name).resolve()
-            if file.is_relative_to(self.path.resolve()):
-                file.unlink(missing_ok=True)
+def new_manifest(study: Study) -> dict[str, Any]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "study": study.record(),
+        "stimulus_hash": study.stimulus_hash(),
+        "versions": _versions(),
+    }
 
 
 def _read_json(file: Path) -> dict[str, Any]:

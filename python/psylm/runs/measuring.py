@@ -3,22 +3,31 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from psylm.materials.passages import Passage
 from psylm.materials.study import Study
-from psylm.runs.trials import cell_numbers, evaluate, evaluate_swaps, prediction_margins
+from psylm.runs.trials import (
+    cell_numbers,
+    evaluate,
+    evaluate_swaps,
+    prediction_margins,
+    unknown_items,
+)
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.model import LanguageModel, Request
-from psylm.scoring.near_ties import score_decisively
+from psylm.scoring.near_ties import settle_near_ties
 from psylm.scoring.options import CHOICES
 from psylm.scoring.parts import describe_parts
 from psylm.scoring.tokens import TokenScores, score_tokens
 
 GIVEN, JOINED, ALONE = "given context", "with context", "alone"
 ENDS_SENTENCE = re.compile(r"(^|[.?!…。？！।؟։።\n]\W*)\s*$")
+
+SCORES = ["surprisal", "mean_surprisal"]
 
 Tables = dict[str, pd.DataFrame]
 
@@ -36,9 +45,7 @@ def measure_study(
     tables = _score_tables(study, scores)
     measure = settings.scoring.measure
     if settings.reading_times:
-        words = describe_parts(scores, "word", request)
-        columns = ["word", "surprisal", "corrected_surprisal", "n_tokens"]
-        tables["words"] = words[columns].assign(word_id=words.index + 1)
+        tables["words"] = _word_table(study, scores, request)
     if claims := study.predictions:
         trials = evaluate(study, claims, scores, measure, "prediction")
         trials.insert(0, "method", "surprisal")
@@ -67,12 +74,34 @@ def _score_tables(study: Study, scores: TokenScores) -> Tables:
     }
     if scores.rescored is not None:
         tables["scores"]["rescored"] = scores.rescored * 1
-    if study.settings.stimuli.regions:
+    if study.regions:
         parts = scores.by_part()
         rows = labels.iloc[parts.pop("passage")].reset_index(drop=True)
         names = [label for passage in scores.passages for label in passage.labels]
         tables["regions"] = rows.assign(region=names).join(parts.drop(columns="part"))
+    # R tests these tables itself. The trials leave unknown words out on their own.
+    if study.settings.scoring.unknown == "drop" and not study.settings.reading_times:
+        left_out = np.flatnonzero(unknown_items(study, scores)) + 1
+        for name in tables.keys() & {
+            "regions",
+            *(() if study.predictions else ["scores"]),
+        }:
+            rows = tables[name]
+            rows.loc[rows["stimulus"].isin(left_out), SCORES] = np.nan
     return tables
+
+
+def _word_table(study: Study, scores: TokenScores, request: Request) -> pd.DataFrame:
+    words = describe_parts(scores, "word", request)
+    if study.settings.scoring.unknown == "drop":
+        unknown = scores.part_numbers()[scores.tokens["unknown"]]
+        words.loc[unknown, ["surprisal", "corrected_surprisal"]] = np.nan
+    words = words[["word", "surprisal", "corrected_surprisal", "n_tokens"]].assign(
+        word_id=words.index + 1,
+        stimulus=words["passage"] + 1,
+        word_position=study.word_positions,
+    )
+    return words[words["word_position"] > 0]
 
 
 def _readings(
@@ -90,45 +119,50 @@ def _readings(
     )
     whole_text = not (layout.target or layout.target_position)
 
-    def text_of(joined: TokenScores) -> TokenScores:
-        text = joined.tokens[joined.tokens["part"] > 0].reset_index(drop=True)
-        text["part"] -= 1
-        return replace(joined, passages=study.passages, tokens=text)
-
-    def scored(
-        passages: Sequence[Passage], pll: str, *, joined: bool = False
-    ) -> TokenScores:
-        def margins(scores: TokenScores) -> np.ndarray:
-            views = [scores, text_of(scores)] if joined else [scores]
-            return np.hstack(
-                [prediction_margins(study, each, _measures(study)) for each in views]
-            )
-
-        asked = replace(request, measure=replace(request.measure, pll=pll))
-        if not study.predictions:
-            return score_tokens(model, passages, asked)
-        return score_decisively(
-            model, passages, asked, cell_numbers(study).to_numpy(), margins
-        )
-
     for pll in dict.fromkeys([own, *(CHOICES["pll"] if masked and vary else ())]):
         name = pll if masked else ""
+        asked = replace(request, measure=replace(request.measure, pll=pll))
         if not (vary and layout.context and whole_text):
-            yield (
-                (GIVEN if layout.context else ALONE, name),
-                scored(study.passages, pll),
-            )
+            span = GIVEN if layout.context else ALONE
+            yield (span, name), _scored(study, model, study.passages, asked)
             continue
-        joined = scored(
-            [each.with_context_scored() for each in study.passages], pll, joined=True
-        )
-        yield (GIVEN, name), text_of(joined)
+        passages = [each.with_context_scored() for each in study.passages]
+        joined = _scored(study, model, passages, asked, joined=True)
+        yield (GIVEN, name), _without_context(study, joined)
         yield (JOINED, name), joined
         if _texts_stand_alone(study):
-            yield (
-                (ALONE, name),
-                scored([each.without_context() for each in study.passages], pll),
-            )
+            passages = [each.without_context() for each in study.passages]
+            yield (ALONE, name), _scored(study, model, passages, asked)
+
+
+def _scored(
+    study: Study,
+    model: LanguageModel,
+    passages: Sequence[Passage],
+    request: Request,
+    *,
+    joined: bool = False,
+) -> TokenScores:
+    scores = score_tokens(model, passages, request)
+    if not study.predictions:
+        return scores
+    trials = cell_numbers(study).to_numpy()
+    return settle_near_ties(
+        scores, model, request, trials, partial(_margins, study, joined)
+    )
+
+
+def _margins(study: Study, joined: bool, scores: TokenScores) -> np.ndarray:
+    views = [scores, _without_context(study, scores)] if joined else [scores]
+    return np.hstack(
+        [prediction_margins(study, each, _measures(study)) for each in views]
+    )
+
+
+def _without_context(study: Study, joined: TokenScores) -> TokenScores:
+    text = joined.tokens[joined.tokens["part"] > 0].reset_index(drop=True)
+    text["part"] -= 1
+    return replace(joined, passages=study.passages, tokens=text)
 
 
 def _texts_stand_alone(study: Study) -> bool:
@@ -165,7 +199,7 @@ def _token_table(study: Study, scores: TokenScores) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "stimulus": tokens["passage"] + 1,
-            "region": regions if study.settings.stimuli.regions else "",
+            "region": regions if study.regions else "",
             "word_position": [position for position, _ in words],
             "word": [word for _, word in words],
             "token_position": tokens.groupby("passage").cumcount() + 1,

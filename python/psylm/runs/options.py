@@ -1,17 +1,21 @@
 """What a caller can set about a run, over what its study file says."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from psylm.errors import InputError, suggest
 from psylm.materials.study import Study
 from psylm.materials.study_file import Prompt, Scoring, checked
+from psylm.providers import hosted_provider
 from psylm.scoring.loading import ModelLike
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.options import Measure, Runtime
 
-SCORING_KEYS = ("unit", "bos", "pll", "straddle", "unknown")
+SCORING_KEYS = ("unit", "bos", "pll", "straddle", "unknown", "identical")
 RUNTIME_KEYS = tuple(field.name for field in fields(Runtime))
 PROMPT_KEYS = ("name_options", "repeats", "temperature", "max_tokens", "seed")
 OTHER_KEYS = ("cache", "progress", "concurrency")
@@ -31,8 +35,8 @@ class RunOptions:
         return asdict(self.request.measure) | runtime
 
 
-def apply_options(study: Study, options: dict[str, Any]) -> RunOptions:
-    """Check the options, and put those that change the study into its settings."""
+def apply_options(study: Study, options: dict[str, Any]) -> tuple[Study, RunOptions]:
+    """Check the options, and give the study as they change it."""
     known = (*SCORING_KEYS, *RUNTIME_KEYS, *PROMPT_KEYS, *OTHER_KEYS)
     for name in options.keys() - known:
         raise InputError(f"There is no option {name!r}. {suggest(name, known)}")
@@ -41,9 +45,7 @@ def apply_options(study: Study, options: dict[str, Any]) -> RunOptions:
         return {key: options[key] for key in keys if options.get(key) is not None}
 
     settings = study.settings
-    scoring = settings.scoring = checked(
-        Scoring, settings.scoring.model_dump() | given(SCORING_KEYS)
-    )
+    scoring = checked(Scoring, settings.scoring.model_dump() | given(SCORING_KEYS))
     prompt = checked(
         Prompt, (settings.prompt or Prompt()).model_dump() | given(PROMPT_KEYS)
     )
@@ -55,15 +57,18 @@ def apply_options(study: Study, options: dict[str, Any]) -> RunOptions:
         raise InputError("concurrency must be 1 or more.")
     measure = Measure(scoring.unit, scoring.bos, scoring.pll, scoring.straddle)
     request = Request(measure, cache=other["cache"], progress=other["progress"])
-    return RunOptions(request, given(RUNTIME_KEYS), prompt, other["concurrency"])
+    study = replace(study, settings=settings.but(scoring=scoring))
+    return study, RunOptions(request, given(RUNTIME_KEYS), prompt, other["concurrency"])
 
 
 def choose_models(
     study: Study,
     models: ModelLike | Sequence[ModelLike] | None,
     paper_models: bool = False,
+    earlier: Sequence[dict[str, Any]] = (),
 ) -> dict[str, ModelLike]:
-    """The models to run, by name."""
+    """The models to run, by the name that the results give them. `earlier` has the
+    manifest's records of those that are in the run folder."""
     chosen: list[Any] = (
         []
         if models is None
@@ -82,7 +87,43 @@ def choose_models(
         raise InputError(
             f"The study {study.name} lists no models. Name some with --models."
         )
-    return {
-        model.name if isinstance(model, LanguageModel) else str(model): model
-        for model in chosen
-    }
+    given = {given_name(model): model for model in chosen}
+    return dict(zip(_short_names(list(given), earlier), given.values(), strict=True))
+
+
+def given_name(model: ModelLike) -> str:
+    return model.name if isinstance(model, LanguageModel) else str(model)
+
+
+def _short_names(names: list[str], earlier: Sequence[dict[str, Any]]) -> list[str]:
+    """A folder goes by its last name and a hosted model without its address, since run
+    folders get shared. Models that would then share a name get more of theirs."""
+    forms = [_forms(name) for name in names]
+    short = []
+    for number, own in enumerate(forms):
+        taken = {form for other in forms if other is not own for form in other}
+        hosted = hosted_provider(names[number])
+        address = hosted[0].base_url if hosted else None
+        same = [each["name"] for each in earlier if each.get("address") == address]
+        taken |= {each["name"] for each in earlier} - set(same)
+        own = sorted(own, key=lambda form: form not in same)
+        free = (form for form in own if form not in taken)
+        short.append(next(free, f"{own[0]} ({number + 1})"))
+    return short
+
+
+def _forms(name: str) -> list[str]:
+    """From the shortest on."""
+    if hosted := hosted_provider(name):
+        provider, model = hosted
+        at_address = name.startswith(f"{model}@")
+        return (
+            [model, f"{model} at {urlsplit(provider.base_url).netloc}"]
+            if at_address
+            else [name]
+        )
+    path = Path(name).expanduser()
+    if not (path.exists() or path.is_absolute()):
+        return [name]
+    parts = Path(os.path.abspath(path)).parts
+    return ["/".join(parts[-size:]) for size in (1, 2)]

@@ -1,114 +1,33 @@
-"""Add forced-choice prompting to a study's run folder."""
+"""A run's forced-choice prompting: asking a model, and keeping earlier answers."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from psylm.errors import InputError, ModelError
-from psylm.materials.loading import one_study
-from psylm.materials.study import Study
+from psylm.errors import ModelError, warn
 from psylm.progress import announce
-from psylm.prompting.hosted import HostedModel, check_key
+from psylm.prompting.hosted import HostedModel
 from psylm.prompting.local import compare_numbers
 from psylm.prompting.questions import Questions
-from psylm.providers import hosted_provider
-from psylm.runs.analysis import check_study, write_analysis
-from psylm.runs.folder import RunFolder
-from psylm.runs.options import RunOptions, apply_options, choose_models
-from psylm.runs.results import Results, Run, earlier_prompts, for_each_model
+from psylm.runs.folder import file_name
+from psylm.runs.planning import Plan
+from psylm.runs.results import Results, prompt_rows
 from psylm.runs.trials import outcomes
-from psylm.scoring.loading import ModelLike, open_model
 from psylm.scoring.model import LanguageModel
-from psylm.stats import bridge
 
 CHARACTERS_A_TOKEN = 4
 
 
-def prompt(
-    study: str | Path | Study,
-    models: ModelLike | Sequence[ModelLike],
-    *,
-    out: str | Path = "results",
-    **options: Any,
-) -> Run:
-    """Ask models to choose between each item's two texts, in both orders, and add the
-    answers to `out/<study name>/`. `options` are as for `run_study`."""
-    study = one_study(study)
-    settings = apply_options(study, options)
-    questions = Questions(study, settings.prompt)
-    chosen = choose_models(study, models)
-    for name in filter(hosted_provider, chosen):
-        check_key(name)
-
-    def work(name: str, results: Results) -> None:
-        model = (
-            name
-            if hosted_provider(name)
-            else open_model(chosen[name], **settings.runtime)
-        )
-        add_prompting(results, questions, model, settings)
-
-    folder = RunFolder(Path(out) / study.name)
-    bridge.start()
-    with folder.claimed():
-        scored = _scored_run(folder, study)
-        check_study(study)
-        results = for_each_model(chosen, work, at_once="scheduler" in settings.runtime)
-        merged = earlier_prompts(
-            folder, results, study.stimulus_hash(), questions.wording
-        )
-        merged.extend(results)
-        if scored is None:
-            folder.write(
-                study, merged.tables(), {"options": settings.record()} | merged.record()
-            )
-        else:
-            trials = folder.read("trials")
-            merged.frames["trials"].insert(0, trials[trials["method"] == "surprisal"])
-            merged.models = scored["models"]
-            earlier = {
-                each["name"]: each["cause"]
-                for each in scored["failures"]
-                if each["name"] not in chosen
-            }
-            merged.failures = earlier | merged.failures
-            scored["files"] = [
-                name for name in scored["files"] if name != "replies.csv"
-            ]
-            folder.update(scored | merged.record(), merged.tables())
-        announce("Fitting the mixed models in R", settings.request.progress)
-        return Run(folder.path, write_analysis(folder), results.failures)
-
-
-def _scored_run(folder: RunFolder, study: Study) -> dict[str, Any] | None:
-    """The manifest of the folder's run, if that has surprisals to keep."""
-    manifest = folder.manifest() if folder.is_run() else None
-    if not (manifest and manifest["models"]):
-        return None
-    if not manifest["complete"] or manifest["stimulus_hash"] != study.stimulus_hash():
-        raise InputError(
-            f"The scores in {folder.path} are unfinished or of other stimuli. "
-            "Run `psylm "
-            "study` again first, or choose another folder with --out."
-        )
-    return manifest
-
-
 def add_prompting(
-    results: Results,
-    questions: Questions,
-    model: LanguageModel | str,
-    settings: RunOptions,
+    results: Results, plan: Plan, name: str, model: LanguageModel | HostedModel
 ) -> None:
-    """Prompt a loaded model, or the hosted one with this name."""
-    name = model if isinstance(model, str) else model.name
+    questions, settings = plan.questions, plan.options
+    assert questions is not None
     announce(f"Prompting {name}", settings.request.progress)
     record: dict[str, Any] = {"name": name, "wording": questions.wording}
     labels = questions.labels.copy()
     labels.insert(0, "method", "prompt")
-    if not isinstance(model, str):
+    if isinstance(model, LanguageModel):
         toward_first, record["read_as"] = compare_numbers(
             model, questions, settings.request
         )
@@ -117,10 +36,9 @@ def add_prompting(
             * questions.option_is_first.map({True: 1, False: -1}).to_numpy()
         )
         results.add(name, {"trials": labels.assign(**outcomes(margin), repeat=1)})
-        results.prompted.append(record | model.record())
+        results.prompted.append(model.record() | record)
         return
-    hosted = HostedModel(name, settings.prompt, cache=settings.request.cache)
-    replies = hosted.ask_all(
+    replies = model.ask_all(
         questions.texts, settings.concurrency, settings.request.progress
     )
     rows = labels.iloc[replies.pop("question")].reset_index(drop=True)
@@ -136,33 +54,58 @@ def add_prompting(
             name,
             {"trials": trials, "replies": rows.drop(columns="method").join(replies)},
         )
-        results.prompted.append(record | hosted.record(replies))
-    if hosted.failure:
-        raise ModelError(hosted.failure)
+        results.prompted.append(record | model.record(replies))
+    if model.failure:
+        raise ModelError(model.failure)
 
 
-def count_requests(
-    study: str | Path | Study, models: Sequence[str], **options: Any
-) -> pd.DataFrame:
-    """What prompting would send, without sending it. Tokens are a rough count."""
-    study = one_study(study)
-    settings = apply_options(study, options)
-    texts = Questions(study, settings.prompt).texts
-    rows = []
-    for name in choose_models(study, models):
-        total, unsent = len(texts), []
-        if hosted_provider(name):
-            total *= settings.prompt.repeats
-            unsent = HostedModel(
-                name, settings.prompt, cache=settings.request.cache
-            ).unanswered(texts)
-        tokens = sum(map(len, unsent)) // CHARACTERS_A_TOKEN
-        rows.append(
-            {
-                "model": name,
-                "prompts": total,
-                "requests": len(unsent),
-                "input_tokens": tokens,
-            }
+def add_earlier_prompts(results: Results, plan: Plan) -> None:
+    """Keep the folder's prompting that this run neither repeats nor outdates."""
+    folder = plan.folder
+    manifest = folder.manifest() if folder.is_run() else {}
+    if not (records := manifest.get("prompted", [])):
+        return
+    wording = Questions.wording_of(plan.options.prompt)
+    current = plan.has_the_folder_s_texts()
+    valid = {r["name"]: r for r in records if current and r["wording"] == wording}
+    tables = {
+        name: folder.read(name)
+        for name in ("trials", "replies")
+        if valid and file_name(name) in manifest["files"]
+    }
+    for name in valid.keys() & results.failures.keys():
+        earlier = _answers([tables["trials"]], name)
+        if earlier > _answers(results.frames["trials"], name):
+            results.drop_prompts(name)
+    again = {record["name"] for record in results.prompted}
+    kept = [name for name in valid if name not in again]
+    if left := [r["name"] for r in records if r["name"] not in (*again, *kept)]:
+        warn(
+            "The stimuli or the prompt have changed, so the earlier prompting of "
+            f"{', '.join(left)} leaves this run. It is set aside with the earlier run."
         )
-    return pd.DataFrame(rows)
+    results.prompted = [*map(valid.__getitem__, kept), *results.prompted]
+    for name, rows in tables.items():
+        if (own := prompt_rows(rows, kept)).any():
+            results.frames[name].append(rows[own])
+
+
+def _answers(trials: list[pd.DataFrame], model: str) -> int:
+    return sum(
+        pd.to_numeric(rows["outcome"][prompt_rows(rows, [model])]).count()
+        for rows in trials
+    )
+
+
+def count_requests(plan: Plan) -> pd.DataFrame:
+    """What prompting would send, without sending it. Tokens are a rough count."""
+    assert plan.questions is not None
+    texts, rows = plan.questions.texts, []
+    for name, model in plan.models.items():
+        total, unsent = len(texts), []
+        if isinstance(model, HostedModel):
+            total *= plan.options.prompt.repeats
+            unsent = model.unanswered(texts)
+        tokens = sum(map(len, unsent)) // CHARACTERS_A_TOKEN
+        rows.append([name, total, len(unsent), tokens])
+    return pd.DataFrame(rows, columns=["model", "prompts", "requests", "input_tokens"])

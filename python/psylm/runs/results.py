@@ -1,7 +1,7 @@
-"""Gather each model's results, and merge them with those already in a run folder."""
+"""Gather each model's results."""
 
 import gc
-import warnings
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +11,14 @@ from typing import Any
 
 import pandas as pd
 
-from psylm.errors import ModelError, PsylmWarning
-from psylm.runs.folder import RunFolder, file_name
+from psylm.errors import ModelError, warn
+from psylm.runs.folder import RunFolder
 
 MODELS_AT_ONCE_ON_A_CLUSTER = 16
+# Those of a path in a message, which a shared run folder should not show.
+FOLDERS = re.compile(
+    r"""(?<![^\s'"(])(~|[A-Za-z]:|\.\.?)?([/\\][^\s/\\]+( [^\s/\\]+)?)+[/\\]"""
+)
 NUMBER_COLUMNS = [
     "outcome",
     "tie",
@@ -22,6 +26,7 @@ NUMBER_COLUMNS = [
     "credit",
     "distinct_difference",
     "unknown",
+    "identical",
     "repeat",
 ]
 
@@ -71,6 +76,15 @@ class Results:
         self.prompted += other.prompted
         self.failures |= other.failures
 
+    def drop_prompts(self, model: str) -> None:
+        self.prompted = [each for each in self.prompted if each["name"] != model]
+        for name in self.frames.keys() & {"trials", "replies"}:
+            self.frames[name] = [
+                rows
+                for rows in self.frames[name]
+                if not prompt_rows(rows, [model]).any()
+            ]
+
     def tables(self) -> dict[str, pd.DataFrame]:
         # As objects, so that whole numbers stay whole where other rows lack the column.
         return {
@@ -80,13 +94,19 @@ class Results:
             if len({tuple(frame.dtypes.items()) for frame in frames}) > 1
             else pd.concat(frames, ignore_index=True)
             for name, frames in self.frames.items()
+            if frames
         }
 
     def record(self) -> dict[str, Any]:
         failures = [
-            {"name": name, "cause": cause} for name, cause in self.failures.items()
+            {"name": name, "cause": FOLDERS.sub("", cause)}
+            for name, cause in self.failures.items()
         ]
         return {"models": self.models, "prompted": self.prompted, "failures": failures}
+
+
+def prompt_rows(rows: pd.DataFrame, models: list[str]) -> pd.Series:
+    return rows["model"].isin(models) & (rows.get("method", "prompt") == "prompt")
 
 
 def for_each_model(
@@ -100,7 +120,7 @@ def for_each_model(
             work(name, results)
         except (ModelError, MemoryError) as error:
             results.failures[name] = str(error) or f"{name} does not fit in memory."
-            warnings.warn(results.failures[name], PsylmWarning, stacklevel=2)
+            warn(results.failures[name])
         gc.collect()  # Hooks tie a model's weights in cycles.
         return results
 
@@ -116,40 +136,3 @@ def for_each_model(
             "\n".join(["No model finished.", *everything.failures.values()])
         )
     return everything
-
-
-def earlier_prompts(
-    folder: RunFolder, results: Results, stimulus_hash: str, wording: dict[str, Any]
-) -> Results:
-    """The folder's prompting results that this run neither repeats nor outdates."""
-    kept = Results()
-    manifest = folder.manifest() if folder.is_run() else {}
-    again = {record["name"] for record in results.prompted}
-    others = [
-        record for record in manifest.get("prompted", []) if record["name"] not in again
-    ]
-    if not others:
-        return kept
-    current = manifest["complete"] and manifest["stimulus_hash"] == stimulus_hash
-    kept.prompted = [
-        record for record in others if current and record["wording"] == wording
-    ]
-    if dropped := [record["name"] for record in others if record not in kept.prompted]:
-        warnings.warn(
-            f"The stimuli or the prompt have changed, so the earlier prompting of "
-            f"{', '.join(dropped)} leaves this run. Its answers stay in the cache.",
-            PsylmWarning,
-            stacklevel=2,
-        )
-    names = [record["name"] for record in kept.prompted]
-    for table in ("trials", "replies"):
-        if names and file_name(table) in manifest["files"]:
-            rows = folder.read(table)
-            rows = rows[
-                rows["model"].isin(names) & (rows.get("method", "prompt") == "prompt")
-            ]
-            kept.frames[table] += [rows] if len(rows) else []
-    kept.frames = defaultdict(
-        list, {name: rows for name, rows in kept.frames.items() if rows}
-    )
-    return kept

@@ -1,92 +1,99 @@
 """Run a study from its stimuli to its report."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-from psylm.errors import InputError
-from psylm.materials.loading import one_study, read_humans
-from psylm.materials.study import Study
-from psylm.materials.study_file import Humans, checked
+import pandas as pd
+
+from psylm.errors import ModelError
 from psylm.progress import announce
-from psylm.prompting.hosted import check_key
-from psylm.prompting.questions import Questions
-from psylm.providers import hosted_provider
-from psylm.runs.analysis import check_study, write_analysis
-from psylm.runs.corpus_counts import add_corpus, check_corpus
-from psylm.runs.folder import RunFolder
+from psylm.prompting.hosted import HostedModel
+from psylm.runs.corpus_counts import with_corpus
+from psylm.runs.folder import TRIAL_COLUMNS, file_name, new_manifest
 from psylm.runs.measuring import measure_study
-from psylm.runs.options import apply_options, choose_models
-from psylm.runs.prompting import add_prompting
-from psylm.runs.results import Results, Run, earlier_prompts, for_each_model
-from psylm.scoring.loading import ModelLike, open_model
-from psylm.stats import bridge
+from psylm.runs.planning import Models, Plan, StudyLike, plan_run
+from psylm.runs.prompting import add_earlier_prompts, add_prompting
+from psylm.runs.replacing import Data, replace_run
+from psylm.runs.results import Results, Run, for_each_model
 
 
-def run_study(
-    study: str | Path | Sequence[str | Path] | Study,
-    models: ModelLike | Sequence[ModelLike] | None = None,
-    *,
-    out: str | Path = "results",
-    paper_models: bool = False,
-    all_variants: bool = False,
-    prompt: bool | None = None,
-    humans: dict[str, Any] | None = None,
-    corpus: str | Path | Sequence[str | Path] | None = None,
-    **options: Any,
-) -> Run:
+def run_study(study: StudyLike, models: Models = None, **options: Any) -> Run:
     """Score a study, fit its models in R and write `out/<study name>/`.
 
     `study` is a bundled study's name, a study file, or test suites. `options` are the
-    command line's scoring and prompting options, as keywords; what is left out comes
-    from the study file. A model that fails is named in the result, and the others
-    finish.
+    command line's, as keywords: `out`, `paper_models`, `all_variants`, `prompt`,
+    `corpus`, `humans` (a dict of the [humans] keys), and those for scoring and
+    prompting. What is left out comes from the study file. A model that fails is named
+    in the result, and the others finish.
     """
-    study = one_study(study)
-    settings = apply_options(study, options)
-    chosen = choose_models(study, models, paper_models)
-    if humans is not None:
-        study.settings.humans = checked(Humans, humans)
-        study.tables["humans"] = read_humans(
-            study.settings.humans, Path(), study.cell_columns
-        )
-    hosted = [name for name in chosen if hosted_provider(name)]
-    if hosted and (prompt is False or not study.settings.choice):
-        raise InputError(
-            f"{hosted[0]} is a chat API, and those do not score a given text. It can "
-            "only be prompted, in a choice study."
-        )
-    for name in hosted:
-        check_key(name)
-    prompt = study.settings.prompt is not None if prompt is None else prompt
-    questions = Questions(study, settings.prompt) if prompt or hosted else None
-    corpus_paths = check_corpus(study, corpus)
-    progress = settings.request.progress
+    return carry_out(plan_run(study, models, **options))
 
-    def work(name: str, results: Results) -> None:
-        model = None if name in hosted else open_model(chosen[name], **settings.runtime)
-        if model:
-            announce(f"Scoring {study.name} with {name}", progress)
-            results.add(
-                name,
-                measure_study(
-                    study, model, settings.request, all_variants=all_variants
-                ),
+
+def check_study(study: StudyLike, models: Models = None, **options: Any) -> str:
+    """Refuse what `run_study` would, and describe the design and some of the texts."""
+    plan = plan_run(study, models, **options)
+    if plan.failures:
+        raise ModelError("\n".join(plan.failures))
+    return plan.describe()
+
+
+def prompt(study: StudyLike, models: Models, **options: Any) -> Run:
+    """Ask models to choose between each item's two texts, in both orders, and add the
+    answers to `out/<study name>/`. `options` are as for `run_study`."""
+    return carry_out(plan_run(study, models, score=False, prompt=True, **options))
+
+
+def carry_out(plan: Plan) -> Run:
+    study, options, names = plan.study, plan.options, list(plan.models)
+    hosted = [each for each in plan.models.values() if isinstance(each, HostedModel)]
+    with plan.folder.claimed():
+        if plan.corpus:
+            study = with_corpus(study, plan.corpus, options)
+        at_once = "scheduler" in options.runtime
+        results = for_each_model(names, partial(_run_model, plan), at_once=at_once)
+        failures = dict(results.failures)
+        add_earlier_prompts(results, plan)
+        if scored := plan.scored_run():
+            data = _beside_scores(plan, scored, results, names)
+        else:
+            record = options.record() | {"all_variants": plan.all_variants}
+            empty = {"trials": pd.DataFrame(columns=TRIAL_COLUMNS)}
+            data = Data(
+                new_manifest(study) | {"options": record} | results.record(),
+                {"stimuli": study.stimuli} | empty | results.tables() | study.tables,
             )
-            results.models.append(model.record())
-        if questions and (model is None or prompt and not model.closed_vocabulary):
-            add_prompting(results, questions, model or name, settings)
+        announce("Fitting the mixed models in R", options.request.progress)
+        summary = replace_run(plan.folder, data)
+        for model in hosted:
+            model.forget()
+    return Run(plan.folder.path, summary, failures)
 
-    folder = RunFolder(Path(out) / study.name)
-    bridge.start()
-    with folder.claimed():
-        check_study(study)
-        if corpus_paths:
-            add_corpus(study, corpus_paths, settings)
-        results = for_each_model(chosen, work, at_once="scheduler" in settings.runtime)
-        wording = Questions.wording_of(settings.prompt)
-        results.extend(earlier_prompts(folder, results, study.stimulus_hash(), wording))
-        record = {"options": settings.record() | {"all_variants": all_variants}}
-        folder.write(study, results.tables(), record | results.record())
-        announce("Fitting the mixed models in R", progress)
-        return Run(folder.path, write_analysis(folder), results.failures)
+
+def _run_model(plan: Plan, name: str, results: Results) -> None:
+    model, request = plan.models.pop(name), plan.options.request
+    if isinstance(model, ModelError):
+        raise model
+    if isinstance(model, HostedModel) or not plan.score:
+        return add_prompting(results, plan, name, model)
+    announce(f"Scoring {plan.study.name} with {name}", request.progress)
+    results.add(
+        name, measure_study(plan.study, model, request, all_variants=plan.all_variants)
+    )
+    results.models.append(model.record() | {"name": name})
+    if plan.prompt and not model.closed_vocabulary:
+        add_prompting(results, plan, name, model)
+
+
+def _beside_scores(
+    plan: Plan, manifest: dict[str, Any], results: Results, names: list[str]
+) -> Data:
+    """The folder's scored run, with its prompting brought up to date."""
+    trials = plan.folder.read("trials")
+    results.frames["trials"].insert(0, trials[trials["method"] == "surprisal"])
+    results.models = manifest["models"]
+    earlier = {
+        f["name"]: f["cause"] for f in manifest["failures"] if f["name"] not in names
+    }
+    results.failures = earlier | results.failures
+    kept = [name for name in manifest["files"] if name != file_name("replies")]
+    return Data(manifest | results.record(), results.tables(), kept)

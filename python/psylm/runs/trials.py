@@ -10,7 +10,7 @@ import pandas as pd
 from psylm.materials.formula import WHOLE, Reference, snap_ties
 from psylm.materials.study import Claim, Study
 from psylm.scoring.tokens import TokenScores
-from psylm.tables.table import fold
+from psylm.tables.labels import fold
 
 UNREPEATED = ("", "0", "false", "no")
 
@@ -38,9 +38,12 @@ def stimulus_values(
 
 
 def unknown_items(study: Study, scores: TokenScores) -> pd.Series:
-    """For each stimulus, whether some text of its trial has a word the model lacks."""
+    """For each stimulus, whether some text of its trial has a word the model lacks.
+    Without conditions to compare, that is any text of its item."""
     unknown = pd.Series([bool(words) for words in scores.unknown_words])
-    return unknown.groupby(cell_numbers(study)).transform("any")
+    layout = study.settings.stimuli
+    keys = study.cell_columns if layout.condition else [*layout.by, "item"]
+    return unknown.groupby([study.stimuli[key] for key in keys]).transform("any")
 
 
 def cell_numbers(study: Study) -> pd.Series:
@@ -89,14 +92,21 @@ def evaluate(
     for claim in claims:
         of = partial(means.of, values[claim.metric], np.ones_like(repeats))
         margin = claim.formula.margin(of)
+        identical = (margin == 0) & _has_twins(claim, scores, means)
+        if study.settings.scoring.identical == "drop":
+            margin = np.where(identical, np.nan, margin)
         columns = {label: claim.name} | outcomes(margin)
+        if identical.any():
+            columns["identical"] = pd.array(identical * 1, "Int64")
         compared = np.array([of(each) for each in claim.formula.references])
         level = (snap_ties(np.ptp(compared, axis=0)) == 0) & (margin == 0)
         credit = np.where(level, claim.chance or 0, margin > 0)
         columns["credit"] = np.where(np.isnan(margin), np.nan, credit)
         if repeats.any():
             distinct = partial(means.of, values[claim.metric], ~repeats)
-            columns["distinct_difference"] = claim.formula.margin(distinct)
+            columns["distinct_difference"] = np.where(
+                np.isnan(margin), np.nan, claim.formula.margin(distinct)
+            )
         if any(scores.unknown_words):
             columns["unknown"] = unknown_items(study, scores)[first_rows].astype(
                 "Int64"
@@ -111,6 +121,19 @@ def evaluate(
         rows = trials.assign(**columns)
         frames.append(rows[rows["suite"].isin(claim.suites)] if claim.suites else rows)
     return pd.concat(frames, ignore_index=True)
+
+
+def _has_twins(
+    claim: Claim, scores: TokenScores, means: "_ConditionMeans"
+) -> np.ndarray:
+    """For each cell, whether the model reads the same in two compared conditions."""
+    readings = pd.DataFrame({WHOLE: scores.readings.astype(float)})
+    used = np.ones(len(readings), bool)
+    conditions = {fold(each.condition) for each in claim.formula.references}
+    read = np.sort(
+        [means.of(readings, used, Reference(WHOLE, c)) for c in conditions], 0
+    )
+    return (np.diff(read, axis=0) == 0).any(0)
 
 
 def prediction_margins(

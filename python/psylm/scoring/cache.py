@@ -2,6 +2,8 @@
 
 from array import array
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +24,9 @@ class ScoreCache(Store):
         enabled: bool,
     ) -> None:
         super().__init__(
-            "scores", (identity, readout.columns, readout.boundary), enabled=enabled
+            "scores",
+            (_code(), identity, readout.columns, readout.boundary),
+            enabled=enabled,
         )
         self._keys = [_key(query) for query in queries] if enabled else []
         self._width = len(readout.columns)
@@ -40,6 +44,13 @@ class ScoreCache(Store):
             (self._keys[index], values.astype(np.float32).tobytes())
             for index, values in answers.items()
         )
+
+
+@cache
+def _code() -> bytes:
+    """Stands for the code that answers queries, so no mended fault stays cached."""
+    files = sorted(Path(__file__).parent.glob("*/*.py"))
+    return digest(b"".join(file.read_bytes() for file in files))
 
 
 def _key(query: Query) -> bytes:

@@ -14,7 +14,8 @@ from psylm.materials.passages import Passage
 from psylm.scoring.families.files import IMPORTED_FILE
 from psylm.scoring.families.words import PIECE, split_words
 from psylm.scoring.options import Measure
-from psylm.tables.reading import read_table, read_text
+from psylm.tables.decoding import read_text
+from psylm.tables.reading import read_table
 from psylm.tables.writing import replacing
 
 MARKERS = {"<eos>", "</s>", "<s>", "<bos>", "<|endoftext|>", "[cls]", "[sep]"}
@@ -107,9 +108,7 @@ def _read_tokens(file: Path) -> tuple[list[Token], bool]:
             if "sentence" in header
             else "text"
         )
-        table = read_table(
-            file, [column, "surprisal"], quoted=file.suffix.lower() == ".csv"
-        )
+        table = read_table(file, [column, "surprisal"])
         ids = (
             table.texts("sentence_id")
             if table.has("sentence_id")
@@ -118,7 +117,7 @@ def _read_tokens(file: Path) -> tuple[list[Token], bool]:
         values = zip(
             table.frame.index,
             table.texts(column),
-            table.numbers("surprisal", allow_missing=True),
+            table.numbers("surprisal", allow_missing=True).tolist(),
             strict=True,
         )
         for index, (number, text, value) in enumerate(values):

@@ -1,13 +1,12 @@
 """Score again in float32 whatever a faster number format might have decided wrongly."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from psylm.errors import ModelError, PsylmWarning
-from psylm.materials.passages import Passage
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.tokens import TokenScores, score_tokens
 
@@ -18,9 +17,9 @@ SAFETY = 2
 Margins = Callable[[TokenScores], np.ndarray]
 
 
-def score_decisively(
+def settle_near_ties(
+    scores: TokenScores,
     model: LanguageModel,
-    passages: Sequence[Passage],
     request: Request,
     trials: np.ndarray,
     margins: Margins,
@@ -30,7 +29,6 @@ def score_decisively(
     The closest trials are rescored first, which shows how far the format moves a
     margin. Then so is every trial within twice the largest move, until none is left.
     """
-    scores = score_tokens(model, passages, request)
     if model.runtime.precision == "float32" or not model.runtime.rescore:
         return scores
     rough = margins(scores)

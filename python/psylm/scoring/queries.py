@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from psylm.materials.passages import Passage
 from psylm.scoring.engines.interface import DECODER_STARTS, Query
 
 
 class Encoded(NamedTuple):
-    """A tokenized string, without special tokens. `unknown` indexes the tokens that
-    the vocabulary lacks, and `context` counts those that go to an encoder."""
+    """A tokenized string, without special tokens. For a masked model, `words` numbers
+    each token's word. `unknown` indexes the tokens that the vocabulary lacks, and
+    `context` counts those that go to an encoder."""
 
     ids: Sequence[int]
     offsets: Sequence[tuple[int, int]]
-    words: Sequence[int | None] = ()
+    words: Sequence[int] = ()
     unknown: Sequence[int] = ()
     context: int = 0
 
@@ -27,6 +29,21 @@ class Framing:
     after: tuple[int, ...] = ()
     mask: int | None = None
     decoder_start: int | None = None
+
+
+def word_numbers(passage: Passage, offsets: Sequence[tuple[int, int]]) -> list[int]:
+    """A token starts a word if a word starts where it does, unless it goes on from a
+    bare space or from the first bytes of the same character."""
+    string, edges = passage.string, passage.word_edges()
+    numbers: list[int] = []
+    last, after_space = -1, False
+    for start, end in offsets:
+        piece = string[start:end].lstrip(" ")
+        first = end - len(piece)
+        goes_on = after_space or bool(piece) and (first not in edges or first == last)
+        numbers.append(numbers[-1] + (not goes_on) if numbers else 0)
+        last, after_space = first, not piece
+    return numbers
 
 
 def causal_queries(
@@ -83,7 +100,7 @@ def masked_queries(
         left = max(min(index - room // 2, len(text.ids) - room), 0)
         right = min(left + room, len(text.ids))
         stop = index + 1
-        if pll == "within-word" and text.words[index] is not None:
+        if pll == "within-word":
             while stop < right and text.words[stop] == text.words[index]:
                 stop += 1
         masks = (framing.mask,) * (stop - index)

@@ -22,14 +22,16 @@ BLOCK = 50_000
 @dataclass(frozen=True)
 class TokenScores:
     """`tokens` has a row for each token in a scored span: its `passage` and `part`
-    (both counted from 0), `start` and `end` in the string, `token_id`, `surprisal`
-    and the readout's columns. `windowed`, `unknown_words` and `rescored` (as a
-    near-tie) go by passage."""
+    (both counted from 0), `start` and `end` in the string, `token_id`, `unknown`,
+    `surprisal` and the readout's columns. The other fields go by passage: `readings`
+    is a number that two texts share if the model cannot tell them apart, and
+    `rescored` marks near-ties."""
 
     passages: Sequence[Passage]
     tokens: pd.DataFrame
     windowed: np.ndarray
     unknown_words: list[str]
+    readings: np.ndarray
     rescored: np.ndarray | None = None
 
     def labels(self) -> list[str]:
@@ -163,6 +165,7 @@ def locate_tokens(
     ids: list[int] = []
     offsets: list[tuple[int, int]] = []
     unknown, problems = [], []
+    lacking: list[int] = []
     for passage, text in zip(passages, model.encode(passages), strict=True):
         try:
             tokens, their_parts = align(passage, text, straddle)
@@ -170,6 +173,7 @@ def locate_tokens(
             problems.append(str(error))
             continue
         wanted.append(tokens)
+        lacking += (len(ids) + i - tokens.start for i in text.unknown if i in tokens)
         parts += their_parts
         ids += text.ids[tokens.start : tokens.stop]
         offsets += text.offsets[tokens.start : tokens.stop]
@@ -188,9 +192,19 @@ def locate_tokens(
             "start": spans[:, 0],
             "end": spans[:, 1],
             "token_id": np.array(ids, int),
+            "unknown": np.isin(np.arange(len(ids)), lacking),
         }
     )
     return Located(texts, wanted, tokens_table, unknown)
+
+
+@collector_paused()
+def check_tokens(
+    model: LanguageModel, passages: Sequence[Passage], straddle: str
+) -> None:
+    """Refuse what `score_tokens` would, without the model's weights."""
+    for first in range(0, len(passages), BLOCK):
+        locate_tokens(model, passages[first : first + BLOCK], straddle)
 
 
 @collector_paused()
@@ -200,6 +214,7 @@ def score_tokens(
     frames = []
     windowed: list[bool] = []
     unknown: list[str] = []
+    readings: list[int] = []
     measure = request.measure
     for first in range(0, max(len(passages), 1), BLOCK):
         block = passages[first : first + BLOCK]
@@ -212,8 +227,14 @@ def score_tokens(
             for t, w in zip(texts, wanted, strict=True)
         )
         unknown += lacking
+        readings += (
+            hash(passage.string if model.closed_vocabulary else tuple(text.ids)) % 2**40
+            for passage, text in zip(block, texts, strict=True)
+        )
     tokens = pd.concat(frames, ignore_index=True)
-    return TokenScores(passages, tokens, np.array(windowed, bool), unknown)
+    return TokenScores(
+        passages, tokens, np.array(windowed, bool), unknown, np.array(readings)
+    )
 
 
 def _read(

@@ -1,6 +1,5 @@
 """A user's table, with what is needed to point at its rows and columns."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,17 +8,10 @@ import numpy as np
 import pandas as pd
 
 from psylm.errors import InputError, refuse, suggest
+from psylm.tables.labels import as_typed, fold, one_spelling
+from psylm.tables.numbers import parse_numbers
 
-
-def fold(name: object) -> str:
-    """A header or condition name without its letter case and stray spaces."""
-    return " ".join(as_typed(str(name)).split()).casefold()
-
-
-def as_typed(text: str) -> str:
-    """Undo what copying and saving do unseen, and a tokenizer would see: no-break
-    spaces, and accents stored apart from their letters."""
-    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+MOSTLY = 0.9
 
 
 @dataclass(frozen=True)
@@ -69,34 +61,64 @@ class Table:
             for value, missing in zip(values.tolist(), values.isna(), strict=True)
         ]
 
-    def numbers(self, name: str, *, allow_missing: bool = False) -> list[float]:
-        """A column as numbers. A decimal comma is read where it cannot be a thousands
-        separator, and where it can, the row is named."""
-        texts = pd.Series(self.texts(name), dtype=object).str.strip()
-        commas = texts.str.fullmatch(r"-?\d*,\d+(e[-+]?\d+)?", case=False)
-        unclear = texts.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
-        readable = commas if (commas & ~unclear).any() else commas & ~unclear
-        texts = texts.mask(readable, texts.str.replace(",", "."))
-        numbers = pd.to_numeric(texts, errors="coerce").replace(
-            [np.inf, -np.inf], np.nan
+    def labels(self, name: str, preferred: Iterable[str] = ()) -> list[str]:
+        """A column of identifiers, with one spelling for those that are the same."""
+        return one_spelling(self.texts(name), preferred)
+
+    def filled_labels(self, name: str) -> list[str]:
+        labels = self.labels(name)
+        self.refuse_rows(
+            np.array(labels, object) == "",
+            f"{name} is empty. Fill it in, also where cells were merged.",
         )
-        excused = texts.str.lower().isin(["", "na", "nan", "n/a"]) & allow_missing
+        return labels
+
+    def numbers(self, name: str, *, allow_missing: bool = False) -> np.ndarray:
+        """A column as numbers. A comma or point that could mark either decimals or
+        thousands is refused."""
+        column = self.frame[self.column(name)]
+        if pd.api.types.is_float_dtype(column) and np.isfinite(column).all(
+            skipna=False
+        ):
+            return column.to_numpy(float)
+        texts = self.texts(name)
+        numbers, missing, unclear = parse_numbers(texts)
+        bad = np.isnan(numbers) & ~(missing & allow_missing)
         refuse(
             [
-                f"{self.where(row)}: {name} is {texts[row]!r}. Write a plain number, "
-                "such as 1234 or 1.234."
-                for row in np.flatnonzero(numbers.isna() & ~excused).tolist()
+                f"{self.where(row)}: {name} is {texts[row]!r}"
+                + (
+                    ", whose mark could stand for decimals or for thousands. Write the "
+                    "column without thousands marks, and with a decimal point."
+                    if unclear[row]
+                    else ". Write a plain number, such as 1234 or 1.5."
+                )
+                for row in np.flatnonzero(bad).tolist()
             ]
         )
-        return numbers.tolist()
+        return numbers
+
+    def predictor(self, name: str) -> list[str]:
+        """A column for a model, as clean text: numbers with a point if most of its
+        values are numbers, and else labels. A missing value is empty."""
+        numbers, missing, unclear = parse_numbers(self.texts(name))
+        if (~np.isnan(numbers) | unclear).sum() <= MOSTLY * (~missing).sum():
+            return np.where(missing, "", np.array(self.labels(name), object)).tolist()
+        return number_texts(self.numbers(name, allow_missing=True))
+
+    def refuse_rows(self, wrong: np.ndarray, problem: str) -> None:
+        rows = np.flatnonzero(wrong).tolist()
+        refuse([f"{self.where(row)}: {problem}" for row in rows])
+
+    def rows(self, which: np.ndarray | list[int] | list[bool]) -> "Table":
+        return Table(self.frame.iloc[which], self.source)
 
     def check_free(self, names: Iterable[str]) -> None:
         if taken := [name for name in names if name in self.frame.columns]:
             raise InputError(
                 f"{self.source} already has columns that psylm adds: "
-                f"{', '.join(taken)}. "
-                "Rename them, or have `score` give its own a prefix, as in "
-                "--prefix lm_."
+                f"{', '.join(taken)}. Rename them, or have `score` give its own a "
+                "prefix, as in --prefix lm_."
             )
 
     def repeated(self, rows: np.ndarray, added: pd.DataFrame) -> pd.DataFrame:
@@ -114,8 +136,7 @@ def as_table(frame: object) -> Table:
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
             f"psylm takes a pandas DataFrame, not a {type(frame).__name__}. For a "
-            "list of "
-            "sentences, use pandas.DataFrame({'text': sentences})."
+            "list of sentences, use pandas.DataFrame({'text': sentences})."
         )
     return Table(frame)
 
@@ -126,6 +147,10 @@ def as_paths(paths: str | Path | Iterable[str | Path] | None) -> list[str | Path
 
 def as_names(names: str | Iterable[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def number_texts(numbers: np.ndarray) -> list[str]:
+    return ["" if np.isnan(each) else _as_text(each) for each in numbers.tolist()]
 
 
 def _as_text(value: object) -> str:

@@ -16,7 +16,7 @@ from psylm.scoring.engines.interface import TARGET_ONLY, Answers, Query
 from psylm.scoring.engines.networks import Network
 from psylm.scoring.engines.packing import shared_lengths
 from psylm.scoring.engines.planning import Job, copy_jobs, plain_jobs, tree_jobs
-from psylm.scoring.engines.probes import flat_probe, network_probe
+from psylm.scoring.engines.self_check import flat_probe, network_probe
 from psylm.scoring.engines.trimming import TrimmedNetwork
 from psylm.scoring.engines.workers import worker_count
 from psylm.scoring.queries import Encoded, Framing

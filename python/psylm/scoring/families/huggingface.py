@@ -18,7 +18,7 @@ from psylm.scoring.engines.interface import Engine
 from psylm.scoring.families.revisions import folder_revision, hub_revision
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.options import Runtime
-from psylm.scoring.queries import Encoded, Framing
+from psylm.scoring.queries import Encoded, Framing, word_numbers
 
 SAMPLE_TEXT = (
     "The old dog that two girls saw near our house was not very hungry. It slept by "
@@ -64,8 +64,14 @@ class HuggingFaceModel(LanguageModel):
         return super().record() | {"start_token": bool(self.framing.before)}
 
     def encode(self, passages: Sequence[Passage]) -> Iterable[Encoded]:
-        if self.kind != "encoder-decoder":
+        if self.kind == "causal":
             return self._encode([passage.string for passage in passages])
+        if self.kind == "masked":
+            whole = self._encode([passage.string for passage in passages])
+            return (
+                text._replace(words=word_numbers(passage, text.offsets))
+                for passage, text in zip(passages, whole, strict=True)
+            )
         starts = [
             len(p.string) - len(p.string[p.text_start :].lstrip()) for p in passages
         ]
@@ -105,8 +111,7 @@ class HuggingFaceModel(LanguageModel):
                 if unknown in ids
                 else ()
             )
-            words = each.word_ids if self.kind == "masked" else ()
-            yield Encoded(ids, each.offsets, words, lacking)
+            yield Encoded(ids, each.offsets, unknown=lacking)
 
     def decode(self, token_id: int) -> str:
         return self.tokenizer.convert_ids_to_tokens(token_id) or ""

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from psylm.errors import ModelError
-from psylm.materials.passages import WORD, Passage
+from psylm.materials.passages import Passage
+from psylm.materials.words import word_spans
 from psylm.scoring.engines.interface import TARGET_ONLY, Engine
 from psylm.scoring.families.files import IMPORTED_FILE
 from psylm.scoring.families.revisions import folder_revision
@@ -64,9 +65,9 @@ class ImportedModel(LanguageModel):
             else:
                 edges = sorted({0, *passage.bounds, len(passage.string)})
                 spans = [
-                    word.span()
+                    word
                     for start, end in pairwise(edges)
-                    for word in WORD.finditer(passage.string, start, end)
+                    for word in word_spans(passage.string, start, end)
                 ]
                 texts.append(Encoded([NOT_IMPORTED] * len(spans), spans))
         if passages and not seen:

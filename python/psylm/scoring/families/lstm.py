@@ -18,7 +18,7 @@ from psylm.scoring.families.files import CHECKPOINT_FILE, VOCABULARY_FILE, model
 from psylm.scoring.families.revisions import folder_revision
 from psylm.scoring.families.words import WordModel
 from psylm.scoring.options import Runtime
-from psylm.tables.reading import read_text
+from psylm.tables.decoding import read_text
 
 END_OF_SENTENCE = "<eos>"
 WEIGHT = re.compile(r"(?:^|\.)((?:encoder|rnn|decoder)\.(?:weight|bias)\w*)$")

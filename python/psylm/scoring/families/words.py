@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from psylm.errors import ModelError
-from psylm.materials.passages import WORD, Passage
+from psylm.materials.passages import Passage
+from psylm.materials.words import BETWEEN_SPACES
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.queries import Encoded, Framing
 
@@ -50,7 +51,7 @@ class WordModel(LanguageModel):
         for passage in passages:
             ids: list[int] = []
             offsets, unknown = [], []
-            for word in WORD.finditer(passage.string):
+            for word in BETWEEN_SPACES.finditer(passage.string):
                 for token_id, start, end in self._pieces(word.group()):
                     if token_id is None:
                         unknown.append(len(ids))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 
 from psylm.errors import InputError
+from psylm.r_bridge import bridge
+from psylm.r_bridge.frames import from_columns, to_columns
 from psylm.scoring.options import check_choice
-from psylm.stats import bridge
-from psylm.stats.frames import from_columns, to_columns
 
 TABLES = ("coefficients", "contrasts", "effects", "fit")
 Columns = str | Sequence[str] | None

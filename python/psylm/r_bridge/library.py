@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from psylm.errors import SetupError
+from psylm.r_bridge.environment import REnvironment
 from psylm.resources import R_PACKAGE, cache_folder
-from psylm.stats.environment import REnvironment
 
 PARTS = ("DESCRIPTION", "NAMESPACE", "R", "inst/extdata")
 OPTIONAL_PARTS = ("man", "inst/python")  # A checkout has these; a wheel does not.

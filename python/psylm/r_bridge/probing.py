@@ -1,13 +1,15 @@
 """The R package's layer-wise probe, on vectors from `psylm.word_vectors`."""
 
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pandas as pd
 
-from psylm.stats import bridge
-from psylm.stats.frames import from_columns, to_columns
+from psylm.r_bridge import bridge
+from psylm.r_bridge.frames import from_columns, to_columns
 from psylm.tables.table import as_table
+from psylm.tables.writing import replacing
 
 
 def probe_layers(
@@ -24,13 +26,13 @@ def probe_layers(
     table = as_table(vectors)
     names = ["layer", factor, *filter(None, [group])]
     table.require([*names, "v1"])
-    labels = pd.DataFrame(
-        {name: [text.strip() for text in table.texts(name)] for name in names}
-    )
+    labels = pd.DataFrame({name: table.labels(name) for name in names})
     matrix = vectors.filter(regex=r"^v\d+$").to_numpy("<f4")
+    # JSON would be slow for millions of numbers.
     with (
-        tempfile.TemporaryDirectory() as folder
-    ):  # JSON would be slow for millions of numbers.
+        tempfile.TemporaryDirectory() as folder,
+        replacing(Path(plot)) if plot else nullcontext() as figure,
+    ):
         matrix.tofile(Path(folder, "vectors"))
         columns = bridge.call(
             "probe",
@@ -39,6 +41,6 @@ def probe_layers(
             factor=factor,
             group=group,
             folds=folds,
-            figure=plot and str(Path(plot).resolve()),
+            figure=figure and str(figure),
         )
     return from_columns(columns)

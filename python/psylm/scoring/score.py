@@ -1,14 +1,15 @@
 """A table of texts in, a table of surprisals out."""
 
-import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from psylm.errors import InputError, PsylmWarning
+from psylm.errors import InputError, warn
 from psylm.materials.passages import Passage
-from psylm.materials.shapes import Shape, row_passages, word_passages
+from psylm.materials.shapes import Shape, row_passages
+from psylm.materials.word_rows import word_rows
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.garbage import collector_paused
 from psylm.scoring.loading import ModelLike, open_model
@@ -33,6 +34,9 @@ SCORE_COLUMNS = [
     "unit",
     "windowed",
 ]
+CHARACTERS_A_TOKEN = 4
+RESULT_WIDTH = 20  # What a row costs beside the user's own columns, in cells.
+MAX_RESULT_CELLS = 150_000_000
 
 
 @collector_paused()
@@ -49,7 +53,9 @@ def score(
     words: str | None = None,
     by: str | Sequence[str] | None = None,
     position: str | None = None,
-    separator: str = " ",
+    texts: str | Path | pd.DataFrame | Table | None = None,
+    allow_gaps: bool = False,
+    separator: str | None = None,
     level: str | None = None,
     rank: bool = False,
     entropy: bool = False,
@@ -69,7 +75,7 @@ def score(
 ) -> pd.DataFrame:
     """Add surprisals to a table. docs/scoring.md defines every option and column.
 
-    The arguments from `text` to `position` say which columns hold what. The result has
+    The arguments from `text` to `texts` say which columns hold what. The result has
     the input's rows in order, with their columns and index untouched; at a finer
     `level`, each row is repeated once for each of its parts.
     """
@@ -86,14 +92,17 @@ def score(
         as_names(by),
         position,
         separator,
+        Table(texts, "`texts`") if isinstance(texts, pd.DataFrame) else texts,
+        allow_gaps,
     )
     level = _choose_level(level, shape)
     # Rows that are words already say which word they are.
     names = [] if words and level == "word" else LEVEL_COLUMNS[level]
     names = [*names, *SCORE_COLUMNS, *["rank"] * rank, *["entropy"] * entropy]
-    names += ["scored_text"] if words else []
+    names.append("scored_text")
     table.check_free([prefix + name for name in names])
-    passages, part_rows = _passages(table, shape, level)
+    passages, row_parts = _passages(table, shape, level)
+    _check_size(passages, level, len(table.frame.columns))
     scorer = open_model(
         model,
         engine=engine,
@@ -110,31 +119,59 @@ def score(
     scores = score_tokens(scorer, passages, request)
     scores.warn_of_unscored_beginnings()
     parts = describe_parts(scores, level, request).assign(model=scorer.name, unit=unit)
-    if words:
-        parts["scored_text"] = np.array([each.string for each in passages], object)[
-            parts["passage"]
-        ]
-    rows = (
-        parts["passage"].to_numpy()
-        if part_rows is None
-        else part_rows[parts["part_number"]]
-    )
+    strings = np.array([each.string for each in passages], object)
+    parts["scored_text"] = pd.Series(strings[parts["passage"]], dtype=object)
     names += ["corrected_surprisal"] if level == "word" else []
     if scorer.closed_vocabulary or any(scores.unknown_words):
         names.append("unknown_words")
     table.check_free([prefix + name for name in names])
     _warn_of_gaps(parts, passages, scorer.name)
-    order = np.argsort(rows, kind="stable")
-    return table.repeated(rows[order], parts[names].iloc[order].add_prefix(prefix))
+    if row_parts is None:
+        rows, added = parts["passage"].to_numpy(), parts[names]
+    else:
+        rows, added = _by_word_row(row_parts, parts, names, level)
+    return table.repeated(rows, added.add_prefix(prefix))
+
+
+def _by_word_row(
+    row_parts: np.ndarray, parts: pd.DataFrame, names: list[str], level: str
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """Several rows may share a word, and a row that lacks its text has none."""
+    own = pd.DataFrame({"row": np.arange(len(row_parts)), "part_number": row_parts})
+    if (row_parts < 0).any():
+        parts = parts.convert_dtypes(
+            convert_string=False, convert_floating=False, convert_integer=False
+        )
+        counts = parts.select_dtypes(int).columns.drop("part_number")
+        parts = parts.astype(dict.fromkeys(counts, "Int64"))
+    both = own.merge(
+        parts, how="inner" if level == "token" else "left", on="part_number"
+    )
+    return both["row"].to_numpy(), both[names].assign(
+        **parts[["model", "unit"]].iloc[0]
+    )
+
+
+def _check_size(passages: Sequence[Passage], level: str, columns: int) -> None:
+    characters = sum(each.bounds[-1] - each.bounds[0] for each in passages)
+    rows = sum(len(each.labels) for each in passages)
+    if level == "token":
+        rows = characters // CHARACTERS_A_TOKEN
+    if level != "text" and rows * (columns + RESULT_WIDTH) > MAX_RESULT_CELLS:
+        raise InputError(
+            f"At the {level} level the result would have about {rows:,} rows, which "
+            "is more than fits in memory. Split the table."
+        )
 
 
 def _choose_level(level: str | None, shape: Shape) -> str:
-    has_regions = bool(shape.regions or shape.marker)
+    has_regions = bool(shape.regions or shape.marker) and not shape.aim
     level = level or ("region" if has_regions else "word" if shape.words else "text")
     check_choice("level", level, LEVELS)
     if level == "region" and not has_regions:
         raise InputError(
-            "The region level needs regions. Name their columns or marker."
+            "The region level needs regions and no target. Name their columns or "
+            "marker."
         )
     if shape.words and level == "text":
         raise InputError("With a word in each row, the level is word or token.")
@@ -144,10 +181,9 @@ def _choose_level(level: str | None, shape: Shape) -> str:
 def _passages(
     table: Table, shape: Shape, level: str
 ) -> tuple[list[Passage], np.ndarray | None]:
-    """The passages and, if rows are their parts, the table's row for each part."""
+    """The passages and, if rows are their parts, the part of each row."""
     if shape.words:
-        passages, rows = word_passages(table, shape)
-        return passages, np.array(rows, int)
+        return word_rows(table, shape)[:2]
     passages = row_passages(table, shape, allow_empty=True)
     return [each.by_words() for each in passages] if level == "word" else passages, None
 
@@ -170,4 +206,4 @@ def _warn_of_gaps(parts: pd.DataFrame, passages: Sequence[Passage], model: str) 
             "unknown_words."
         )
     for message in messages:
-        warnings.warn(message, PsylmWarning, stacklevel=3)
+        warn(message)

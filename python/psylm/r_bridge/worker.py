@@ -6,8 +6,11 @@ environment. Each line on standard input is a request in JSON, and gets one line
 
 import json
 import os
+import queue
+import signal
 import sys
-from typing import Any
+import threading
+from typing import Any, TextIO
 
 
 def start_r() -> Any:
@@ -35,19 +38,31 @@ def check(packages: list[str]) -> int:
     return 1 if missing else 0
 
 
+def listen(parent: TextIO, requests: "queue.SimpleQueue[str]") -> None:
+    """The pipe closes when the parent ends, however it does. R must then stop at once,
+    or it could later write over the results of another run."""
+    for request in parent:
+        requests.put(request)
+    if sys.platform != "win32":  # R forks to fit several models at once.
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(1)
+
+
 def serve(library: str) -> None:
     # R and its packages print to standard output, so replies get a copy of their own.
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8")
     os.dup2(2, 1)
-    requests = os.fdopen(os.dup(0), encoding="utf-8")
+    requests: queue.SimpleQueue[str] = queue.SimpleQueue()
+    parent = os.fdopen(os.dup(0), encoding="utf-8")
+    threading.Thread(target=listen, args=(parent, requests), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
         package = start_r()["loadNamespace"]("psylm", **{"lib.loc": library})
         package["load_dependencies"]()
     except Exception as error:
         print(json.dumps({"broken": str(error).strip()}), file=replies, flush=True)
-        return
-    for request in requests:
+        os._exit(1)
+    while request := requests.get():
         print(package["answer_request"](request)[0], file=replies, flush=True)
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from psylm.errors import InputError
-from psylm.stats import bridge
-from psylm.stats.frames import to_columns
+from psylm.r_bridge import bridge
+from psylm.r_bridge.frames import to_columns
+from psylm.tables.table import Table
+from psylm.tables.writing import replacing
 
 
 def prepare_figure(path: Path | None) -> None:
@@ -37,5 +39,6 @@ def plot_words(
     )
     parts["text"] = ours["scored_text"].to_numpy() if words else scores.index
     if position:
-        parts = parts.iloc[pd.to_numeric(scores[position]).argsort(kind="stable")]
-    bridge.call("plot_words", scores=to_columns(parts), file=str(path.resolve()))
+        parts = parts.iloc[Table(scores).numbers(position).argsort(kind="stable")]
+    with replacing(path) as partial:
+        bridge.call("plot_words", scores=to_columns(parts), file=str(partial))

@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from psylm.errors import AnalysisError, InputError, SetupError
-from psylm.stats.environment import find_r_environment
-from psylm.stats.library import private_library
+from psylm.r_bridge.environment import find_r_environment
+from psylm.r_bridge.library import private_library
 
 
 class _Worker:

@@ -1,0 +1,64 @@
+"""The user's columns that a regression model names, as clean values for R."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import regex
+
+from psylm.materials.study_file import Analysis
+from psylm.tables.numbers import missing_codes
+from psylm.tables.table import Table
+
+NAME = regex.compile(r"`([^`]+)`|([\w.]+)")
+GROUPING = regex.compile(r"\|([^()]*)\)")
+
+
+def formula_columns(
+    table: Table,
+    formula: str | None,
+    others: Sequence[str] = (),
+    *,
+    but: Collection[object],
+) -> dict[str, list[str]]:
+    """Those on a formula's right side, and `others`. One that groups is labels."""
+
+    def names(text: str) -> list[str]:
+        return list(map("".join, NAME.findall(text)))
+
+    right = (formula or "").split("~")[-1]
+    grouping = names(" ".join(GROUPING.findall(right)))
+    return {
+        name: table.labels(name) if name in grouping else table.predictor(name)
+        for name in dict.fromkeys([*names(right), *others])
+        if name in table.frame.columns and name not in but
+    }
+
+
+def model_columns(
+    table: Table, analysis: Analysis, *, but: Collection[object]
+) -> dict[str, list[str]]:
+    return formula_columns(table, analysis.formula, analysis.covariates, but=but)
+
+
+def responses(
+    table: Table, name: str, missing: Sequence[float], *, trusted: bool = False
+) -> np.ndarray:
+    """People's responses, without the codes that are declared `missing`. Unless they
+    are `trusted`, a value that looks like such a code is refused."""
+    numbers = table.numbers(name, allow_missing=True)
+    numbers = np.where(np.isin(numbers, missing), np.nan, numbers)
+    if not trusted and (codes := missing_codes(numbers)).any():
+        code = f"{numbers[codes][0]:g}"
+        table.refuse_rows(
+            numbers == numbers[codes][0],
+            f"{name} is {code}, far from the other values. If it stands for no "
+            f"response, leave the cell empty, or set `missing = {code}`.",
+        )
+    return numbers
+
+
+def participant_codes(table: Table, name: str) -> list[str]:
+    """Run folders get shared, so they hold P1, P2 and so on in place of names."""
+    labels = table.filled_labels(name)
+    codes = {label: f"P{n}" for n, label in enumerate(dict.fromkeys(labels), start=1)}
+    return [codes[label] for label in labels]
