@@ -15,7 +15,8 @@ from psylm.runs.options import apply_options
 
 pytestmark = pytest.mark.filterwarnings("ignore::psylm.errors.PsylmWarning")
 
-PAIRS = "conditions = { good = 'good', bad = 'bad' }\n[choice]\noption = 'good'\nover = 'bad'\n"
+PAIRS = "conditions = { good = 'good', bad = 'bad' }\n"
+PAIRS += "[choice]\noption = 'good'\nover = 'bad'\n"
 PEOPLE = "[humans]\nfile = 'people.csv'\n"
 
 
@@ -97,6 +98,10 @@ def test_a_typing_slip_in_one_cell_is_pointed_out(cli, tmp_path, design):
     assert slips and all("row 6" in slip and "(item 3)" in slip for slip in slips)
 
 
+def test_no_slip_is_suspected_in_generated_stimuli():
+    assert not list(possible_slips(one_study("animacy")))
+
+
 def test_items_that_are_spelt_in_two_ways_stay_within_item(tmp_path):
     rows = {
         "item": ["1", "1.0", "02", "2", "A1", "a1"],
@@ -132,7 +137,8 @@ def test_a_model_s_numbers_reach_r_with_a_point(tmp_path):
 
 
 def test_a_formula_may_name_conditions_in_any_script(tmp_path):
-    keys = "conditions = { 'सही' = 'a', 'ग़लत' = 'b' }\n[[predictions]]\nformula = 'सही < ग़लत'"
+    keys = "conditions = { 'सही' = 'a', 'ग़लत' = 'b' }\n"
+    keys += "[[predictions]]\nformula = 'सही < ग़लत'"
     study = study_of(tmp_path, keys, stimuli={"a": ["x"], "b": ["y"]})
     assert [each.condition for each in study.predictions[0].formula.references] == [
         "सही",

@@ -78,7 +78,7 @@ def test_a_word_that_cannot_be_placed_is_refused(gpt2, words, message):
         score(gpt2, {"w": words, "s": TEXT}, words="w", text="s")
 
 
-def test_a_row_without_its_text_takes_its_item_s_or_gets_no_score(gpt2, in_full):
+def test_a_row_without_its_text_gets_no_score_unless_that_is_given_once(gpt2, in_full):
     rows = trimmed(3, 5) | {"s": [TEXT, "NA"]}
     shape = {"words": "w", "position": "p", "text": "s"}
     found = score(gpt2, rows, **shape, by="story")["surprisal"]
@@ -102,7 +102,8 @@ def test_critical_words_get_their_spillover_from_the_full_text(gpt2, in_full, tm
     (tmp_path / "s.toml").write_text(
         "[stimuli]\nfile = 'w.csv'\nwords = 'w'\nposition = 'p'\ntext = 's'\n"
         "[reading_times]\nresponse = 'rt'\nparticipant = 'who'\nlog = false\n"
-        "spillover = 1\n[analysis]\nformula = 'y ~ surprisal + surprisal_lag1 + (1|who)'"
+        "spillover = 1\n[analysis]\n"
+        "formula = 'y ~ surprisal + surprisal_lag1 + (1|who)'"
     )
     run = psylm.run_study(tmp_path / "s.toml", gpt2, out=tmp_path / "r", progress=False)
     slopes = read_csv(run.path / "tables/reading_slopes.csv").set_index("term")
@@ -113,11 +114,12 @@ def test_critical_words_get_their_spillover_from_the_full_text(gpt2, in_full, tm
 
 
 def test_the_agreement_trials_are_scored_in_their_sentences(shared, gpt2):
-    trials = read_csv(shared / "gardenpaths/agreement_trials.csv.gz")
+    trials = pd.read_csv(shared / "gardenpaths/agreement_trials.csv.gz")
     shape = {"words": "EachWord", "position": "WordPosition", "text": "Sentence"}
-    found = psylm.score(
-        trials, gpt2, **shape, by=["item", "Type", "pGram"], progress=False
-    )
+    with pytest.warns(PsylmWarning, match="has no text.*14 more rows"):
+        found = psylm.score(trials, gpt2, **shape, progress=False)
+    assert found["surprisal"].isna().equals(trials["Sentence"].isna())
+    found = found.dropna(subset="surprisal")
     sentences = found["scored_text"].unique()
     words = score(gpt2, list(sentences), level="word").set_index(
         ["text", "word_position"]
@@ -125,5 +127,5 @@ def test_the_agreement_trials_are_scored_in_their_sentences(shared, gpt2):
     expected = words.loc[
         pd.MultiIndex.from_frame(found[["scored_text", "WordPosition"]])
     ]
-    assert len(found) == 81_924 and set(sentences) == set(trials["Sentence"].dropna())
+    assert len(found) == 81_909 and set(sentences) == set(trials["Sentence"].dropna())
     np.testing.assert_allclose(found["surprisal"], expected["surprisal"], atol=1e-3)

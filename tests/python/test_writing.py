@@ -89,7 +89,7 @@ def test_a_run_folder_holds_no_names_paths_or_unused_columns(finished):
         "export s/study.toml -o s/study.toml",
         "corpus s -o s/stimuli.csv",
         f"score s/stimuli.csv --text verb --model {CAUSAL} -o s/../s/stimuli.csv",
-        f"score h.csv --words who --texts s/stimuli.csv --model {CAUSAL} -o s/stimuli.csv",
+        "score h.csv --words who --texts s/stimuli.csv --model x -o s/stimuli.csv",
         f"score h.csv --text who --level word --model {CAUSAL} -o x.png --plot x.png",
         "score h.csv --text who --model r/s -o r/s/manifest.json",
         "study s --out r --humans r/s/humans.csv --participant who",
@@ -126,7 +126,7 @@ def files_of_at_most(size, process):
             resource.prlimit(process, resource.RLIMIT_FSIZE, limits)
 
 
-@pytest.mark.parametrize("size", [300, 20_000])
+@pytest.mark.parametrize("size", [40_000, 200_000])
 def test_a_full_disk_in_r_fails_and_leaves_the_old_results(cli, here, size):
     before = contents(here)
     with files_of_at_most(size, bridge.start().process.pid):

@@ -92,7 +92,8 @@ def _people(study: Study) -> Iterator[str]:
 
 def _examples(study: Study) -> list[int]:
     """The first texts, which show the manipulation, and the last."""
-    rows = range(len(study.passages))
+    labels = study.stimuli[study.label_columns[1:]]
+    rows = labels.index[~labels.duplicated()] if study.predictions else labels.index
     return sorted({*rows[: SHOWN_TEXTS - 1], rows[-1]})
 
 

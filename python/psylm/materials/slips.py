@@ -17,7 +17,9 @@ from psylm.materials.study import Study
 from psylm.materials.words import HAN
 
 PIECE = regex.compile(rf"[{HAN}]|[^\W{HAN}]+|\s\s+|[^ ]")
+ARTICLES = {"an": "a", "An": "A"}  # They follow the word that is manipulated.
 USUAL_SHARE = 0.7
+RARE_SHARE = 0.1
 FEWEST_ITEMS = 3
 
 
@@ -34,12 +36,9 @@ def possible_slips(study: Study) -> Iterator[str]:
     passages = study.passages
     reported: set[int] = set()
     for pairs in _pairs(study).values():
-        usual = [_usual(sizes) for sizes in zip(*(p.sizes for p in pairs), strict=True)]
+        odd = [_odd(sizes) for sizes in zip(*(p.sizes for p in pairs), strict=True)]
         for rows, changes, sizes in pairs if len(pairs) >= FEWEST_ITEMS else ():
-            unusual = any(
-                most is not None and size > most
-                for size, most in zip(sizes, usual, strict=True)
-            )
+            unusual = any(map(set.__contains__, odd, sizes))
             if unusual and reported.isdisjoint(rows):
                 reported.update(rows)
                 one, other = (passages[row].where for row in rows)
@@ -51,9 +50,14 @@ def possible_slips(study: Study) -> Iterator[str]:
                 yield f"{place} (item {item}): {listed}"
 
 
-def _usual(sizes: Sequence[int]) -> int | None:
-    size, count = Counter(sizes).most_common(1)[0]
-    return size if count >= min(USUAL_SHARE * len(sizes), len(sizes) - 1) else None
+def _odd(sizes: Sequence[int]) -> set[int]:
+    """The sizes that are rare and above the usual one, if one is usual."""
+    counts = Counter(sizes)
+    usual, count = counts.most_common(1)[0]
+    if count < min(USUAL_SHARE * len(sizes), len(sizes) - 1):
+        return set()
+    rare = max(RARE_SHARE * len(sizes), 2)
+    return {size for size, n in counts.items() if size > usual and n <= rare}
 
 
 def _pairs(study: Study) -> dict[object, list[Pair]]:
@@ -80,7 +84,7 @@ def _difference(
     one: Passage, other: Passage
 ) -> tuple[list[tuple[str, str]], tuple[int, ...]]:
     found = [list(PIECE.finditer(each.string)) for each in (one, other)]
-    a, b = ([piece[0] for piece in pieces] for pieces in found)
+    a, b = ([ARTICLES.get(piece[0], piece[0]) for piece in pieces] for pieces in found)
 
     def text(pieces: list[regex.Match]) -> str:
         return pieces[0].string[pieces[0].start() : pieces[-1].end()] if pieces else ""

@@ -33,6 +33,8 @@ FRENCH_WORDS = frozenset(
     dans avec pour très où et ce cette sur au aux à ça c' j' l' d' n' qu'""".split()
 )
 ALSO_NOT_FRENCH = frozenset("tu il le la les des du que qui et ne sur à l' d'".split())
+# In Korean, a particle follows the closing mark.
+STARTS_QUOTED_WORD = regex.compile(rf"(?!\p{{Hangul}}){LETTER.pattern}")
 QUOTES = "\"'“”‘’«»‹›"
 
 
@@ -92,7 +94,7 @@ class Spacing:
         a, b = left[-1], right[0]
         if a in QUOTES and _opens(left[:-1], a) and not LETTER.match(left[-2:-1]):
             return self._inside_quote(a)
-        if b in QUOTES and not LETTER.match(right, 1):
+        if b in QUOTES and not STARTS_QUOTED_WORD.match(right, 1):
             if last and not LETTER.search(right) or not _opens(left, b):
                 return self._inside_quote(b)
             return Seam(True, b == "'" or b == '"' and self._whole.count(b) % 2 == 1)

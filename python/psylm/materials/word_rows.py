@@ -44,7 +44,8 @@ def word_rows(table: Table, shape: Shape, *, shared: bool = False) -> WordRows:
     """With `shared`, or with the full text, several rows may stand for one word."""
     table.require(shape.columns)
     assert shape.words is not None
-    cells = [without_sentence_marks(each).strip() for each in table.texts(shape.words)]
+    typed = [without_sentence_marks(each) for each in table.texts(shape.words)]
+    cells = [each.strip() for each in typed]
     table.refuse_rows(
         np.array(["\n" in cell for cell in cells]),
         "the word runs over several lines. In a CSV file, a quotation mark can join "
@@ -73,7 +74,7 @@ def word_rows(table: Table, shape: Shape, *, shared: bool = False) -> WordRows:
                 spans = _spans(text.full, spelt, at, places, first_position)
                 passage, indices = _in_text(joiner, context, text.full, spans, where)
             else:
-                passage = joiner.join(context, spelt, spelt, where)
+                passage = joiner.join(context, [typed[i] for i in own], spelt, where)
                 indices = list(range(len(own)))
         except InputError as error:
             problems.append(str(error))
@@ -113,13 +114,14 @@ def _texts(table: Table, shape: Shape, positions: list[float] | None) -> list[_T
 def _from_column(
     table: Table, cells: list[str], keys: list[tuple[str, ...]], grouped: bool
 ) -> list[str | None]:
-    """A row that lacks its text takes that of its group, if the group has only one."""
+    """A text may be given in just one of its rows. Otherwise, a row without a text may
+    well have had another one."""
     cells = [without_sentence_marks(cell).strip() for cell in cells]
-    known = defaultdict(set)
-    for key, cell in set(zip(keys, cells, strict=True)):
+    known = defaultdict(list)
+    for key, cell in zip(keys, cells, strict=True):
         if cell not in NO_TEXT:
-            known[key].add(cell)
-    only = {key: min(each) for key, each in known.items() if grouped and len(each) == 1}
+            known[key].append(cell)
+    only = {key: each[0] for key, each in known.items() if grouped and len(each) == 1}
     full = [
         only.get(key) if cell in NO_TEXT else cell
         for key, cell in zip(keys, cells, strict=True)
