@@ -12,7 +12,8 @@ import pandas as pd
 from loky import cpu_count
 
 from psylm.corpus.definitions import COLUMNS
-from psylm.corpus.jobs import Settings, pipeline_version, search, split
+from psylm.corpus.jobs import Settings, pipeline_version
+from psylm.corpus.tasks import search, split
 from psylm.corpus.workers import Workers
 from psylm.errors import InputError
 from psylm.progress import announce, progress_bar

@@ -1,15 +1,11 @@
-"""The work that is handed to a corpus's workers. Only they import spaCy, which is
-slow."""
+"""What defines a search: its settings and its pipeline's version, without spaCy."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from psylm.errors import SetupError
-from psylm.tables.documents import Document
 
 
 @dataclass(frozen=True)
@@ -32,17 +28,3 @@ def pipeline_version(name: str) -> str:
             f"  python -m spacy download {name}\nor, in a conda environment:\n"
             f"  micromamba install -c conda-forge spacy-model-{name} 'srsly<3'"
         ) from None
-
-
-def split(documents: Sequence[Document], settings: Settings) -> list[Document]:
-    from psylm.corpus.parsing import split_sentences
-
-    return split_sentences(documents, settings)
-
-
-def search(documents: Sequence[Document], settings: Settings) -> dict[str, Any]:
-    """The number of `sentences` in the documents, and their clauses as `rows`."""
-    from psylm.corpus.parsing import clause_rows
-
-    sentences = split(documents, settings)
-    return {"sentences": len(sentences), "rows": list(clause_rows(sentences, settings))}
