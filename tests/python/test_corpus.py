@@ -1,8 +1,13 @@
+import ast
 import gzip
 import io
 import json
 import lzma
+import subprocess
+import sys
 import tarfile
+from graphlib import TopologicalSorter
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,10 +16,12 @@ from support import read_csv
 
 import psylm
 from psylm.corpus import extraction, pipelines
+from psylm.corpus.definitions import COLUMNS, read_clauses
 from psylm.corpus.pipelines import load_pipeline
 from psylm.errors import InputError, SetupError
 from psylm.materials.loading import one_study
 from psylm.tables.documents import PIECE_CHARACTERS, Source
+from psylm.tables.writing import inert
 
 CLAUSES = {
     "The book that the teacher wrote was long.": "active book wrote teacher I A",
@@ -196,7 +203,7 @@ def test_a_review_corrects_the_clauses_and_gives_their_precision(cli, corpus, tm
     assert cli("review", clauses, "-o", sheet)[0] == 0
     rows = pd.read_csv(sheet, dtype=str)
     rows["is_clause"] = ["Yes", "no", "y", "yes", "", ""]
-    rows.loc[3, "correct_agent_animacy"] = "animate"
+    rows.loc[3, "agent_animacy"] = "animate"
     rows[::-1].to_csv(sheet, index=False, sep=";")
     assert (
         cli("review", clauses, "-o", sheet)[0] == 2
@@ -207,6 +214,76 @@ def test_a_review_corrects_the_clauses_and_gives_their_precision(cli, corpus, tm
     assert len(corrected) == 5 and corrected.loc[
         2, ["agent_animacy", "agent_evidence"]
     ].tolist() == ["A", "review"]
+
+
+@pytest.fixture
+def review(cli, tmp_path):
+    """Fill in cells on the sheet for three clauses, and read it back."""
+    clauses, sheet = tmp_path / "clauses.csv", tmp_path / "review.csv"
+    row = "a,=1+1,passive,True,@cat,-fed,'em,A,,noun,,,noun,noun".split(",")
+    pd.DataFrame([row] * 3, columns=COLUMNS).map(inert).to_csv(clauses, index=False)
+    cli("review", clauses, "-o", sheet)
+
+    def fill(**columns):
+        pd.read_csv(sheet, dtype=str).assign(**columns).to_csv(sheet, index=False)
+        return cli("review", clauses, sheet, "-o", tmp_path / "corrected.csv")
+
+    return fill
+
+
+def test_labels_are_corrected_in_place_or_in_columns_beside(review, tmp_path):
+    out = review(
+        structure=["Active", "passive", "passive"],
+        head_animacy=["A", "i", "animate"],
+        correct_head_animacy=["", "I", ""],
+        correct_agent_animacy=["", "A", ""],
+    )[1]
+    assert [line.split() for line in out.splitlines()[1:]] == [
+        ["clause", "2", "2", "1.0"],
+        ["structure", "1", "2", "0.5"],
+        ["head_animacy", "1", "2", "0.5"],
+        ["agent_animacy", "0", "2", "0.0"],
+    ]
+    names = ["structure", "reduced", "head_animacy", "head_evidence", "agent_animacy"]
+    assert read_clauses(tmp_path / "corrected.csv")[names].to_numpy().tolist() == [
+        ["active", "False", "A", "noun", ""],
+        ["passive", "True", "I", "review", "A"],
+        ["passive", "True", "A", "noun", ""],
+    ]
+
+
+def test_conflicting_wrong_and_erased_labels_are_refused_by_row(review, tmp_path):
+    status, _, errors = review(
+        head_animacy=["I", "alive", ""], correct_head_animacy=["A", "", ""]
+    )
+    assert status == 2 and not (tmp_path / "corrected.csv").exists()
+    assert "row 2: head_animacy was changed to I, but correct_head_animacy" in errors
+    assert "row 3: head_animacy is 'alive'. Write A or I" in errors
+    assert "row 4: head_animacy was A and is now empty" in errors
+
+
+def test_formulas_are_written_as_text_and_read_back_as_found(review, tmp_path):
+    review(is_clause="yes")
+    names = ["sentence", "head", "verb", "agent"]
+    for file in ("review.csv", "corrected.csv"):
+        written = read_csv(tmp_path / file).loc[0, names].tolist()
+        assert written == ["'=1+1", "'@cat", "'-fed", "'em"]
+    found = read_clauses(tmp_path / "corrected.csv").loc[0, names].tolist()
+    assert found == ["=1+1", "@cat", "-fed", "'em"]
+
+
+def test_the_modules_form_no_circle_and_the_parent_does_without_spacy():
+    needs = {
+        f"psylm.corpus.{file.stem}": {
+            node.module
+            for node in ast.walk(ast.parse(file.read_text()))
+            if isinstance(node, ast.ImportFrom)
+        }
+        for file in Path(extraction.__file__).parent.glob("*.py")
+    }
+    TopologicalSorter(needs).prepare()  # Raises CycleError.
+    code = "import sys, psylm.corpus.extraction; sys.exit('spacy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_a_study_takes_its_counts_from_the_user_s_corpus(corpus, gpt2, tmp_path):

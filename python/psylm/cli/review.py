@@ -30,8 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(arguments: Namespace) -> int:
     from psylm.corpus.definitions import require_clauses
-    from psylm.corpus.review import apply_review, write_review_sheet
-    from psylm.tables.writing import check_writable, write_table
+    from psylm.corpus.review import apply_review, write_inert, write_review_sheet
+    from psylm.tables.writing import check_writable
 
     clauses, out = require_clauses(arguments.clauses), arguments.out
     if out:
@@ -44,12 +44,13 @@ def main(arguments: Namespace) -> int:
         )
         print(precision.round(3).to_string())
         if out:
-            write_table(corrected, out)
+            write_inert(corrected, out)
     elif not out or out.exists():
         raise InputError("Name a new file for the sheet with -o, such as review.xlsx.")
     else:
         write_review_sheet(clauses, out, arguments.sample, arguments.seed)
         print(
-            f"In {out}, write yes or no under is_clause, and correct any wrong label."
+            f"In {out}, write yes or no under is_clause, and type over any wrong "
+            "structure, head_animacy or agent_animacy."
         )
     return 0

@@ -7,6 +7,7 @@ import pandas as pd
 
 from psylm.errors import InputError
 from psylm.tables.reading import read_table
+from psylm.tables.writing import inert
 
 COLUMNS = [
     "id",
@@ -52,7 +53,14 @@ def read_clauses(path: Path) -> pd.DataFrame | None:
             return None
     table = read_table(path, COLUMNS)
     table.require(COLUMNS)
-    return pd.DataFrame({name: table.texts(name) for name in COLUMNS})
+    return pd.DataFrame(
+        {name: [_as_found(text) for text in table.texts(name)] for name in COLUMNS}
+    )
+
+
+def _as_found(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    return text[1:] if text.startswith("'") and inert(text[1:]) == text else text
 
 
 def require_clauses(path: Path) -> pd.DataFrame:
