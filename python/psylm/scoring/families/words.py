@@ -1,26 +1,65 @@
 """Models whose tokens are the words of a closed vocabulary."""
 
-import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
+
+import regex
 
 from psylm.errors import ModelError
-from psylm.materials.passages import WORD, Passage
+from psylm.materials.passages import Passage
+from psylm.materials.words import BETWEEN_SPACES, UNSPACED, Span, core, word_spans
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.queries import Encoded, Framing
 
-# Punctuation and clitics stand apart, as in the Penn Treebank.
-PIECE = re.compile(
-    r"<\w+>|\w+?(?=n['’]t\b)|n['’]t\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b"
-    r"|\d+(?:[.,:]\d+)+|\w+(?:-\w+)*|\S",
-    re.IGNORECASE,
+FIRST = r"[\p{L}\p{N}_]"
+# Vowel signs and joiners belong to the letter before them.
+LATER = r"[\p{L}\p{N}_\p{M}\u200c\u200d]"
+NOT = rf"n['’]t(?!{LATER})"
+# Within a word, punctuation and clitics stand apart, as in the Penn Treebank.
+PIECE = regex.compile(
+    rf"<{LATER}+>|{FIRST}{LATER}*?(?={NOT})|{NOT}"
+    rf"|(?<={LATER})['’](?:s|re|ve|ll|d|m)(?!{LATER})"
+    rf"|\d+(?:[.,:]\d+)+|{FIRST}{LATER}*(?:-{FIRST}{LATER}*)*|\S",
+    regex.IGNORECASE,
 )
 UNKNOWN = "<unk>"
 
 
 def split_words(text: str) -> list[str]:
-    return PIECE.findall(text.replace("’", "'"))
+    """The tokens of a text, where no vocabulary has a say."""
+    text = text.replace("’", "'")
+    if not text.isascii() and UNSPACED.search(text):
+        return [text[start:end] for start, end in piece_spans(text)]
+    pieces = []
+    for word in text.split():
+        if word.isalpha():  # Most are, and the pattern is several times slower.
+            pieces.append(word)
+        else:
+            pieces += PIECE.findall(word)
+    return pieces
+
+
+def piece_spans(text: str) -> list[Span]:
+    return [
+        piece.span()
+        for word in word_spans(text)
+        for piece in PIECE.finditer(text, *word)
+    ]
+
+
+def _units(passage: Passage) -> Iterator[Span]:
+    """What stands between spaces and, in a script without them, between bounds."""
+    string = passage.string
+    cuts = [
+        bound
+        for bound in (() if string.isascii() else passage.bounds)
+        if bound and UNSPACED.search(string, bound - 1, bound + 1)
+    ]
+    for start, end in pairwise([0, *cuts, len(string)]):
+        for unit in BETWEEN_SPACES.finditer(string, start, end):
+            yield unit.span()
 
 
 class WordModel(LanguageModel):
@@ -50,22 +89,30 @@ class WordModel(LanguageModel):
         for passage in passages:
             ids: list[int] = []
             offsets, unknown = [], []
-            for word in WORD.finditer(passage.string):
-                for token_id, start, end in self._pieces(word.group()):
+            for first, last in _units(passage):
+                unit = passage.string[first:last]
+                for token_id, start, end in self._pieces(unit):
                     if token_id is None:
                         unknown.append(len(ids))
-                        token_id = self._unknown_id(passage, word.group()[start:end])
+                        token_id = self._unknown_id(passage, unit[start:end])
                     ids.append(token_id)
-                    offsets.append((word.start() + start, word.start() + end))
+                    offsets.append((first + start, first + end))
             texts.append(Encoded(ids, offsets, unknown=unknown))
         return texts
 
-    def _split(self, word: str) -> list[tuple[int | None, int, int]]:
-        word = word.replace("’", "'")
-        spans = [piece.span() for piece in PIECE.finditer(word)]
-        if self._lookup(word) is not None:  # Such as "Mr."
-            spans = [(0, len(word))]
-        return [(self._lookup(word[start:end]), start, end) for start, end in spans]
+    def _split(self, unit: str) -> list[tuple[int | None, int, int]]:
+        unit = unit.replace("’", "'")
+        return [(self._lookup(unit[a:b]), a, b) for a, b in self._spans(unit)]
+
+    def _spans(self, unit: str) -> list[Span]:
+        if self._lookup(unit) is not None:  # Such as "Mr."
+            return [(0, len(unit))]
+        start, end = core(unit, 0, len(unit))
+        if UNSPACED.search(unit) and self._lookup(unit[start:end]) is not None:
+            before = [piece.span() for piece in PIECE.finditer(unit, 0, start)]
+            after = [piece.span() for piece in PIECE.finditer(unit, end)]
+            return [*before, (start, end), *after]
+        return piece_spans(unit)
 
     def _lookup(self, word: str) -> int | None:
         return self._ids.get(word, self._ids.get(self._fold(word)))
