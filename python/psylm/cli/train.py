@@ -14,7 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="text, in any form that `psylm corpus` reads",
     )
     parser.add_argument(
-        "-o", "--out", metavar="DIR", required=True, help="a new folder for the model"
+        "-o",
+        "--out",
+        metavar="DIR",
+        required=True,
+        help="a new folder for the model, or that of an unfinished lstm",
     )
     parser.add_argument("--text", metavar="COL", help="default: text")
     parser.add_argument(
