@@ -286,9 +286,16 @@ def test_the_modules_form_no_circle_and_the_parent_does_without_spacy():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_study_takes_its_counts_from_the_user_s_corpus(corpus, gpt2, tmp_path):
+def test_a_study_takes_its_counts_from_the_user_s_corpus(corpus, tmp_path):
+    one_study("animacy").stimuli.to_csv(tmp_path / "a.csv", index=False)
+    model = psylm.train("ngram", tmp_path / "a.csv", tmp_path / "m", order=2)
     run = psylm.run_study(
-        "animacy", gpt2, corpus=corpus, out=tmp_path / "r", prompt=False, progress=False
+        "animacy",
+        model,
+        corpus=corpus,
+        out=tmp_path / "r",
+        prompt=False,
+        progress=False,
     )
     table = read_csv(run.path / "tables/corpus.csv").set_index(
         ["definition", "animacy"]
