@@ -53,6 +53,14 @@ def sentences():
     ]
 
 
+def next_words(model, context, **options):
+    """A row for each word of the vocabulary. A full stop follows it, because an end
+    marker that ends a text is not scored."""
+    texts = [f"{word} ." for word in model.words if word != "<s>"]
+    rows = {"context": context, "text": texts}
+    return score(model, rows, context="context", level="token", **options)[::2]
+
+
 @pytest.fixture(scope="module", params=["ngram", "lstm"])
 def trained(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
@@ -71,9 +79,8 @@ def trained(request, tmp_path_factory):
 @pytest.mark.filterwarnings("ignore::psylm.errors.PsylmWarning")
 def test_a_trained_model_s_probabilities_sum_to_one(trained):
     model = psylm.load_model(trained)
-    words = [word for word in model.words if word != "<s>"]
     for context in ("", "The dog saw the", "the the the the the", "An okapi"):
-        scores = score(model, {"context": context, "text": words}, context="context")
+        scores = next_words(model, context)
         assert (2 ** -scores["surprisal"]).sum() == pytest.approx(1, abs=1e-4)
 
 
@@ -153,10 +160,8 @@ def test_the_ngram_model_is_interpolated_kneser_ney(order, tmp_path, monkeypatch
 def test_an_ngram_model_s_ranks_and_entropy_agree_with_its_surprisals(tmp_path):
     (tmp_path / "t.txt").write_text("\n".join(sentences()))
     model = psylm.load_model(psylm.train("ngram", tmp_path / "t.txt", tmp_path / "m"))
-    words = [word for word in model.words if word != "<s>"]
-    rows = {"context": "The dog saw the", "text": words}
-    plain = score(model, rows, context="context")["surprisal"]
-    full = score(model, rows, context="context", level="token", rank=True, entropy=True)
+    plain = next_words(model, "The dog saw the")["surprisal"]
+    full = next_words(model, "The dog saw the", rank=True, entropy=True)
     np.testing.assert_allclose(full["surprisal"], plain, atol=1e-5)
     assert full["rank"][plain.idxmin()] == 1
     assert full["entropy"][0] == pytest.approx((plain * 2**-plain).sum(), abs=1e-3)
@@ -425,7 +430,7 @@ def test_imported_surprisals_are_analysed_like_a_model(
         cli("import", starter, tmp_path / "other.txt", "-o", tmp_path / "other")[0] == 0
     )
     run = psylm.run_study(
-        starter, tmp_path / "other", out=tmp_path / "r", progress=False
+        starter, tmp_path / "other", out=tmp_path / "r", unknown="flag", progress=False
     )
     assert (run.trials["difference"] == len("to")).all()
     assert run.trials["unknown"].sum() == 2

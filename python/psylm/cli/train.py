@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="each row or line is one sentence",
     )
+    options.add_header_option(parser)
     options.add_encoding_option(parser)
     parser.add_argument("--lowercase", action="store_true", help="ignore letter case")
     parser.add_argument(

@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from psylm.errors import refuse
+from psylm.tables.labels import fold
 from psylm.tables.reading import read_table
-from psylm.tables.table import Table, fold
-from psylm.tables.writing import inert, write_table
+from psylm.tables.table import Table
+from psylm.tables.writing import write_table
 
 ANIMACY = {"a": "A", "i": "I", "animate": "A", "inanimate": "I"}
 LABELS = {
@@ -19,13 +20,6 @@ YES_OR_NO = dict.fromkeys(["yes", "y", "1", "true"], "yes") | dict.fromkeys(
     ["no", "n", "0", "false"], "no"
 )
 SHOWN = ["sentence", "head", "verb", "agent", *LABELS]
-TYPED_FORMATS = (".xlsx", ".parquet", ".jsonl", ".ndjson")
-
-
-def write_inert(frame: pd.DataFrame, path: Path) -> None:
-    """Only in a format without types could a spreadsheet take a text for a formula."""
-    typed = path.suffix.lower() in TYPED_FORMATS
-    write_table(frame if typed else frame.map(inert), path)
 
 
 def write_review_sheet(
@@ -36,7 +30,7 @@ def write_review_sheet(
     sheet.insert(0, "clause", range(1, len(sheet) + 1))
     if size and size < len(sheet):
         sheet = sheet.sample(size, random_state=seed).sort_index()
-    write_inert(sheet, path)
+    write_table(sheet, path, for_people=True)
 
 
 def apply_review(

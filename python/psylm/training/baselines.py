@@ -30,6 +30,7 @@ def train(
     text: str = "text",
     encoding: str | None = None,
     one_sentence_each: bool = False,
+    header: bool = True,
     lowercase: bool = False,
     min_count: int = 2,
     vocabulary: int = 50_000,
@@ -51,7 +52,11 @@ def train(
     folder = Path(out)
     prepare_folder(folder, resumable=kind == "lstm")
     source = Source(
-        as_paths(paths), text, encoding=encoding, one_sentence_each=one_sentence_each
+        as_paths(paths),
+        text,
+        encoding=encoding,
+        one_sentence_each=one_sentence_each,
+        header=header,
     )
     reading: dict[str, Any] = {
         "lowercase": lowercase,

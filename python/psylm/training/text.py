@@ -13,7 +13,7 @@ from psylm.progress import progress_bar
 from psylm.scoring.families.arpa import MOST_UNIGRAMS
 from psylm.scoring.families.words import UNKNOWN, split_words
 from psylm.tables.documents import Source
-from psylm.tables.table import as_typed
+from psylm.tables.labels import as_typed
 from psylm.training.sentences import split_sentences
 
 MIN_WORDS = 100

@@ -9,7 +9,14 @@ import regex
 
 from psylm.errors import ModelError
 from psylm.materials.passages import Passage
-from psylm.materials.words import BETWEEN_SPACES, UNSPACED, Span, core, word_spans
+from psylm.materials.words import (
+    UNSPACED,
+    Span,
+    between_spaces,
+    core,
+    is_unspaced,
+    word_spans,
+)
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.queries import Encoded, Framing
 
@@ -55,11 +62,10 @@ def _units(passage: Passage) -> Iterator[Span]:
     cuts = [
         bound
         for bound in (() if string.isascii() else passage.bounds)
-        if bound and UNSPACED.search(string, bound - 1, bound + 1)
+        if is_unspaced(string, bound)
     ]
     for start, end in pairwise([0, *cuts, len(string)]):
-        for unit in BETWEEN_SPACES.finditer(string, start, end):
-            yield unit.span()
+        yield from between_spaces(string, start, end)
 
 
 class WordModel(LanguageModel):
