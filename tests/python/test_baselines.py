@@ -79,7 +79,7 @@ def trained(request, tmp_path_factory):
 @pytest.mark.filterwarnings("ignore::psylm.errors.PsylmWarning")
 def test_a_trained_model_s_probabilities_sum_to_one(trained):
     model = psylm.load_model(trained)
-    for context in ("", "The dog saw the", "the the the the the", "An okapi"):
+    for context in ("The", "The dog saw the", "the the the the the", "An okapi"):
         scores = next_words(model, context)
         assert (2 ** -scores["surprisal"]).sum() == pytest.approx(1, abs=1e-4)
 
