@@ -41,12 +41,13 @@ def main(arguments: Namespace) -> int:
         )
         print(precision.round(3).to_string())
         if out:
-            write_table(corrected, out)
+            write_table(corrected, out, for_people=True)
     elif not out or out.exists():
         raise InputError("Name a new file for the sheet with -o, such as review.xlsx.")
     else:
         write_review_sheet(clauses, out, arguments.sample, arguments.seed)
         print(
-            f"In {out}, write yes or no under is_clause, and correct any wrong label."
+            f"In {out}, write yes or no under is_clause, and type over any wrong "
+            "structure, head_animacy or agent_animacy."
         )
     return 0

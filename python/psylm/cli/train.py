@@ -14,7 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="text, in any form that `psylm corpus` reads",
     )
     parser.add_argument(
-        "-o", "--out", metavar="DIR", required=True, help="a new folder for the model"
+        "-o",
+        "--out",
+        metavar="DIR",
+        required=True,
+        help="a new folder for the model, or that of an unfinished lstm",
     )
     parser.add_argument("--text", metavar="COL", help="default: text")
     parser.add_argument(
@@ -22,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="each row or line is one sentence",
     )
+    options.add_header_option(parser)
     options.add_encoding_option(parser)
     parser.add_argument("--lowercase", action="store_true", help="ignore letter case")
     parser.add_argument(
