@@ -20,7 +20,7 @@ dependencies:
   - platformdirs
   - filelock
   - tqdm
-  - nltk
+  - nltk  # For minicons.
   # Prompting
   - openai>=2
   # Corpora
@@ -72,6 +72,5 @@ dependencies:
   - r-withr
   - pip:
       - minicons>=0.3.39
-      - arpa
       - icu4py
       - wordfreq

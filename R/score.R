@@ -1,11 +1,11 @@
 python_requirements <- c(
   "accelerate",
-  "arpa",
   "icu4py",
   "minicons>=0.3.39",
   "pandas>=2.2",
   "platformdirs",
   "psutil",
+  "pyarrow",
   "regex",
   "smart-open",
   "torch>=2.6",

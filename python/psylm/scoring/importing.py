@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from psylm.errors import InputError, refuse
 from psylm.materials.passages import Passage
 from psylm.scoring.families.files import IMPORTED_FILE
-from psylm.scoring.families.words import PIECE, split_words
+from psylm.scoring.families.words import PIECE, piece_spans, split_words
 from psylm.scoring.options import Measure
 from psylm.tables.decoding import read_text
 from psylm.tables.reading import read_table
@@ -169,6 +170,9 @@ def _align(
     result, used, slips = Alignment(), 0, 0
     for done, passage in enumerate(passages):
         string, position = passage.string, 0
+        # In a script without spaces, the pattern alone would run on over several words.
+        ends = [] if string.isascii() else [end for _, end in piece_spans(string)]
+        ends.append(len(string))
         entry: dict[str, Any] = {
             "text": string,
             "offsets": [],
@@ -185,7 +189,7 @@ def _align(
                 return result
             token, start = tokens[used], next_word.start()
             position = start + len(token.text)
-            whole = PIECE.match(string, start)
+            whole = PIECE.match(string, start, ends[bisect_right(ends, start)])
             assert whole is not None
             same = string[start:position].lower() == token.text.lower()
             # "son" for "sons" is a piece of it only if the next token goes on from
