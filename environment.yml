@@ -20,7 +20,6 @@ dependencies:
   - platformdirs
   - filelock
   - tqdm
-  - nltk  # For minicons.
   # Prompting
   - openai>=2
   # Corpora
