@@ -78,7 +78,8 @@ as_human_data <- function(humans, stimuli, design, settings) {
 
 # As Python's fold(): letter case and spaces do not count, and 1, 01 and 1.0 are one.
 folded <- function(x) {
-  sub("^0*(\\d+)([.,]00?)?$", "\\1", tolower(gsub("\\s+", " ", trimws(x))), perl = TRUE)
+  plain <- tolower(gsub("\\s+", " ", trimws(x)))
+  sub("^(\\p{L}+[-_ ]?)?0*(\\d+)([.,]00?)?$", "\\1\\2", plain, perl = TRUE)
 }
 
 human_join <- function(humans, stimuli, design, join, source) {

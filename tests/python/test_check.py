@@ -98,6 +98,21 @@ def test_a_typing_slip_in_one_cell_is_pointed_out(cli, tmp_path, design):
     assert slips and all("row 6" in slip and "(item 3)" in slip for slip in slips)
 
 
+def test_a_forgotten_marker_or_manipulation_is_found(tmp_path):
+    texts = [
+        f"The {noun} | {verb} | here." for noun in "abcde" for verb in ("is", "are")
+    ]
+    rows = {"item": [n // 2 for n in range(10)], "f": ["x", "y"] * 5, "text": texts}
+    keys = "factors = 'f'\nmarker = '|'"
+    with pytest.raises(InputError, match="row 11: '.' marks 2 regions, and in most"):
+        study_of(
+            tmp_path, keys, stimuli=rows | {"text": [*texts[:9], "The e are | here."]}
+        )
+    study = study_of(tmp_path, keys, stimuli=rows | {"text": [*texts[:9], texts[8]]})
+    (slip,) = possible_slips(study)
+    assert slip.endswith("row 10 and row 11 (item 4): no difference")
+
+
 def test_no_slip_is_suspected_in_generated_stimuli():
     assert not list(possible_slips(one_study("animacy")))
 

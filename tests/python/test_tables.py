@@ -1,4 +1,5 @@
 import gzip
+from datetime import time
 
 import openpyxl
 import pandas as pd
@@ -39,6 +40,7 @@ def corpus(path, **options):
         'sep=;\nitem;text;\n007;None;\nNA;"Well, nan; T";\nnull;Élan;\n',
         '"item" "text"\n"1" "007" "None"\n"2" "NA" "Well, nan; T"\n"3" "null" "Élan"\n',
         '"item"\t"text"\n"007"\t"None"\n"NA"\t"Well, nan; T"\n"null"\t"Élan"\n',
+        '"item","text"\n"1","007","None"\n"2","NA","Well, nan; T"\n"3","null","Élan"',
         CLEAN.replace("NA,", "item,text\nNA,"),
         "item\ttext\n007\tNone\nNA\tWell, nan; T\nnull\tÉlan",
     ],
@@ -136,7 +138,7 @@ def test_a_mark_that_could_stand_for_thousands_is_refused_by_row(cells):
 
 
 def test_one_rule_says_which_labels_are_the_same():
-    cells = ["1", "1.0", "01", "A1", "a1 ", "A1\u200e", "1.1", "1.10"]
+    cells = ["1", "1.0", "01", "A1", "a1 ", "A01\u200e", "1.1", "1.10"]
     labels = Table(pd.DataFrame({"x": cells})).labels("x")
     assert labels == ["1", "1", "1", "A1", "A1", "A1", "1.1", "1.10"]
 
@@ -279,3 +281,39 @@ def test_the_limits_count_what_a_file_holds_and_not_its_packed_size(
     monkeypatch.setattr(reading, "MAX_CELLS", 100)
     with pytest.raises(InputError, match="100 cells"):
         contents(file)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '"item" "text"\n"1" 1 "Go."\n"2" 2 "He said \\"no\\" twice, \\"no\\""\n',
+        '"item","text"\n"1",1,"Go."\n"2",2,"He said \\"no\\" twice, \\"no\\""\n',
+        '"text"\n"1" "Go."\n"2" "He said \\"no\\" twice, \\"no\\""\n',
+        '"text"\n"Go."\n"He said \\"no\\" twice, \\"no\\""\n',
+        'Go.\r\n"He said ""no"" twice, ""no"""\r\n',
+    ],
+)
+def test_quotation_marks_come_back_from_r_and_from_a_spreadsheet(tmp_path, saved):
+    (tmp_path / "t.txt").write_bytes(saved.encode())
+    texts = read_table(tmp_path / "t.txt", ["text"]).texts("text")
+    assert texts == ["Go.", 'He said "no" twice, "no"']
+
+
+def test_r_s_missing_text_is_no_word(tmp_path):
+    (tmp_path / "t.csv").write_text('"item","text"\n"NA",NA\n"2","a,NA,b"\n')
+    assert contents(tmp_path / "t.csv") == [["NA", ""], ["2", "a,NA,b"]]
+
+
+def test_an_eye_tracker_s_xls_is_text_and_a_cell_is_as_it_was_typed(tmp_path):
+    (tmp_path / "t.xls").write_bytes("item\ttext\n1\tGo.\n".encode("utf-16"))
+    assert contents(tmp_path / "t.xls") == [["1", "Go."]]
+    book = openpyxl.Workbook()
+    for row in (["item", "text"], [0.5, time(9, 30)], [1, "a_x000D_\nb"]):
+        book.active.append(row)
+    book.active["A2"].number_format, book.active["B2"].number_format = "0%", "h:mm"
+    book.save(tmp_path / "t.xlsx")
+    assert contents(tmp_path / "t.xlsx") == [["50%", "9:30"], ["1", "a\nb"]]
+    assert read_table(tmp_path / "t.xlsx", ["item"]).numbers("item").tolist() == [
+        0.5,
+        1,
+    ]

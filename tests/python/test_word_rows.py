@@ -52,6 +52,21 @@ def test_words_are_scored_within_their_full_text(gpt2, in_full, first):
     assert set(found["scored_text"]) == {TEXT}
 
 
+def test_the_whole_table_says_whether_it_counts_from_0(gpt2):
+    texts = ["The old man had had enough.", "The cat sat."]
+    rows = {"w": ["had", "cat"], "p": [4, 1], "s": texts}
+    found = score(gpt2, rows, words="w", position="p", text="s")["surprisal"][0]
+    assert found == pytest.approx(
+        score(gpt2, texts[:1], level="word")["surprisal"].iloc[4], abs=1e-3
+    )
+
+
+def test_one_row_s_misspelt_copy_of_a_text_is_pointed_out(gpt2):
+    rows = trimmed(3, 3, 3, 3) | {"s": [TEXT] * 3 + [TEXT.replace("dog", "dgo")]}
+    with pytest.warns(PsylmWarning, match="row 3 alone has the text 'The dgo"):
+        score(gpt2, rows, words="w", position="p", text="s")
+
+
 def test_the_full_texts_can_be_a_file_of_lines_or_a_table(cli, in_full, tmp_path):
     pd.DataFrame(trimmed(5, 8) | {"story": "02"}).to_csv(
         tmp_path / "w.csv", index=False

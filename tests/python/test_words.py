@@ -116,6 +116,8 @@ def joined(parts):
         ("'That is|all'|and left", "'That is all' and left"),
         ("It costs|$|5|or|5$|each", "It costs $5 or 5$ each"),
         ("a|.45|pistol|for|.NET", "a .45 pistol for .NET"),
+        ("Fiyat|%20 arttı", "Fiyat %20 arttı"),
+        ("大統領은|美國을|訪問했다", "大統領은 美國을 訪問했다"),
         ("from|-5|on", "from -5 on"),
         ('He said|"Go."|and|"Stay."', 'He said "Go." and "Stay."'),
         ("The word|猫|means cat", "The word 猫 means cat"),
@@ -132,6 +134,8 @@ def test_parts_are_joined_as_the_language_writes_them(parts, written):
         ("Saat-|und|Erntezeit", "Saat- und Erntezeit"),
         ("Il est là|?", "Il est là ?"),
         ("Elle a dit|«|je pars|»", "Elle a dit « je pars »"),
+        ("Ik ga|'s ochtends weg", "Ik ga 's ochtends weg"),
+        ("«|non|»", "«non»"),
         ("sugar|-|free", "sugar - free"),
     ],
 )
@@ -155,7 +159,7 @@ def test_a_position_takes_in_its_word_s_combining_marks(gpt2):
 
 
 def test_a_target_is_not_found_inside_a_word_of_any_script(gpt2):
-    with pytest.raises(InputError, match="not a whole word"):
+    with pytest.raises(InputError, match="not found as whole words"):
         score(gpt2, {"text": ["राम ने काम किया।"], "t": ["का"]}, target="t")
     rows = {"text": ["राम का काम अच्छा है।"], "t": ["का"], "n": [2]}
     assert surprisals(gpt2, rows, target="t") == surprisals(
@@ -168,6 +172,7 @@ def test_a_target_is_not_found_inside_a_word_of_any_script(gpt2):
     [
         ("他说：“我们明天去北京。”", "他 说： “我们 明天 去 北京。”"),
         ("太郎が 手紙を 書いた。", "太郎が 手紙を 書いた。"),
+        ("大統領은 美國을 訪問했다.", "大統領은 美國을 訪問했다."),
         ("ฉันชอบกินข้าว", "ฉัน ชอบ กิน ข้าว"),
         ("A sugar-free cake, didn't he?", "A sugar-free cake, didn't he?"),
     ],

@@ -92,6 +92,7 @@ def test_a_run_folder_holds_no_names_paths_or_unused_columns(finished):
         "score h.csv --words who --texts s/stimuli.csv --model x -o s/stimuli.csv",
         f"score h.csv --text who --level word --model {CAUSAL} -o x.png --plot x.png",
         "score h.csv --text who --model r/s -o r/s/manifest.json",
+        "score h.csv --text who --model x -o r/s/scores.csv",
         "study s --out r --humans r/s/humans.csv --participant who",
         "analyse r/s --humans r/s/humans.csv --participant who",
     ],

@@ -34,6 +34,16 @@ def tile(text: str, parts: Sequence[str]) -> list[Span] | None:
     return spans
 
 
+def fits_positions(
+    text: str, parts: Sequence[str], positions: Sequence[float], first_position: int
+) -> bool:
+    wanted = [_comparable(part.strip()) for part in parts]
+    numbers = [position - first_position for position in positions]
+    return bool(
+        _at_positions(_comparable(text), words.word_spans(text), wanted, numbers)
+    )
+
+
 def align(
     text: str,
     parts: Sequence[str],

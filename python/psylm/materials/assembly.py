@@ -7,7 +7,7 @@ from psylm.materials import design_check
 from psylm.materials.formula import WHOLE, Chain, Formula, Reference, parse_formula
 from psylm.materials.passages import Passage
 from psylm.materials.predictors import model_columns
-from psylm.materials.shapes import row_passages
+from psylm.materials.shapes import check_markers, row_passages
 from psylm.materials.stimuli import add_texts, label_stimuli, one_row_per_text, shape_of
 from psylm.materials.study import Claim, Study
 from psylm.materials.study_file import Prediction, StudyFile
@@ -29,6 +29,8 @@ def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     notes: list[str] = []
     try:
         passages = row_passages(table, shape_of(layout))
+        if layout.marker and not (layout.target or layout.target_position):
+            check_markers(passages, layout.marker)
         notes += design_check.identical_texts(frame, passages, layout)
         labels = [
             *layout.by,

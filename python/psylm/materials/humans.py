@@ -30,7 +30,7 @@ def read_humans(
     frame = _matched(table, known, join)
     own = settings.participant, settings.response
     for name, values in formula_columns(
-        table, settings.formula, but=[*join, *own]
+        table, settings.formula, but=[*join, *own], participant=settings.participant
     ).items():
         frame[name] = values
     if settings.participant:
@@ -115,8 +115,6 @@ def _responses(table: Table, settings: Humans, design: Design) -> np.ndarray:
         words |= {fold(choice["option"]): "1", fold(choice["over"]): "0"}
     folded = cache(fold)
     cells = [words.get(folded(cell), cell.strip()) for cell in table.texts(name)]
-    percent = np.array([cell.endswith("%") for cell in cells])
-    cells = [cell.removesuffix("%") for cell in cells]
     numbers, missing, unclear = parse_numbers(cells)
     refuse(
         [
@@ -127,7 +125,6 @@ def _responses(table: Table, settings: Humans, design: Design) -> np.ndarray:
     )
     plain = Table(pd.DataFrame({name: cells}, table.frame.index), table.source)
     numbers = responses(plain, name, settings.missing, trusted=bool(scale))
-    numbers = numbers / np.where(percent, 100, 1)
     if scale:
         table.refuse_rows(
             (numbers < min(scale)) | (numbers > max(scale)),

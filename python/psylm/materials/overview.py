@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from psylm.materials.passages import Passage
-from psylm.materials.slips import possible_slips
+from psylm.materials.slips import lacking_contexts, possible_slips
 from psylm.materials.study import Study
 
 SHOWN_TEXTS = 4
@@ -19,8 +19,11 @@ def describe_study(study: Study) -> list[str]:
     lines = [*design, *_people(study), "", "The model reads these texts, among others:"]
     for row in _examples(study):
         lines += _text(study, row)
-    if slips := list(possible_slips(study)):
-        lines += ["", "These texts differ more than those of other items. Check them:"]
+    if slips := list(dict.fromkeys([*lacking_contexts(study), *possible_slips(study)])):
+        lines += [
+            "",
+            "These are no errors, but most items differ in other ways. Check them:",
+        ]
         lines += [f"  {slip}" for slip in slips[:SHOWN_SLIPS]]
         if more := len(slips[SHOWN_SLIPS:]):
             lines.append(f"  ... and {more:,} more.")

@@ -8,6 +8,7 @@ from psylm.materials import words
 from psylm.materials.words import Span
 
 SPACES = " \t"
+SPELLING = "Check its spelling, letter case and kind of apostrophe"
 MAX_CHARACTERS = 1_000_000
 
 
@@ -108,8 +109,10 @@ def narrow_to_target(passage: Passage, target: str) -> Passage:
         raise InputError(f"{passage.where}: the target is empty. Fill it in.")
     starts = words.occurrences(passage.string, target, passage.text_start)
     if len(starts) != 1:
-        found = f"occurs {len(starts)} times" if starts else "is not a whole word"
-        remedy = "Give its position instead" if starts else "Check its spelling"
+        found = (
+            f"occurs {len(starts)} times" if starts else "is not found as whole words"
+        )
+        remedy = "Give its position instead" if starts else SPELLING
         raise InputError(
             f"{passage.where}: the target {target!r} {found} in {passage.span!r}. "
             f"{remedy}."

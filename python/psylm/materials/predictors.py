@@ -19,6 +19,7 @@ def formula_columns(
     others: Sequence[str] = (),
     *,
     but: Collection[object],
+    participant: str | None = None,
 ) -> dict[str, list[str]]:
     """Those on a formula's right side, and `others`. One that groups is labels."""
 
@@ -27,8 +28,17 @@ def formula_columns(
 
     right = (formula or "").split("~")[-1]
     grouping = names(" ".join(GROUPING.findall(right)))
+    people = participant_codes(table, participant) if participant else None
+
+    def values(name: str) -> list[str]:
+        if name not in grouping:
+            return table.predictor(name)
+        # A second column of the participants' names gets their codes too.
+        labels = table.labels(name)
+        return people if people and people == _codes(labels) else labels
+
     return {
-        name: table.labels(name) if name in grouping else table.predictor(name)
+        name: values(name)
         for name in dict.fromkeys([*names(right), *others])
         if name in table.frame.columns and name not in but
     }
@@ -59,6 +69,9 @@ def responses(
 
 def participant_codes(table: Table, name: str) -> list[str]:
     """Run folders get shared, so they hold P1, P2 and so on in place of names."""
-    labels = table.filled_labels(name)
+    return _codes(table.filled_labels(name))
+
+
+def _codes(labels: list[str]) -> list[str]:
     codes = {label: f"P{n}" for n, label in enumerate(dict.fromkeys(labels), start=1)}
     return [codes[label] for label in labels]

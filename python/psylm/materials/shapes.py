@@ -1,5 +1,6 @@
 """The shapes in which a table can hold texts, and the passage of each row."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from psylm.materials.joining import Joiner, without_sentence_marks
 from psylm.materials.passages import Passage, narrow_to_position, narrow_to_target
 from psylm.tables.table import Table
 
+USUAL_SHARE = 0.85
 MAX_SCORED_CHARACTERS = 100_000_000
 
 
@@ -110,6 +112,21 @@ def row_passages(
     check_total(passages, table.source)
     joiner.report()
     return passages
+
+
+def check_markers(passages: Sequence[Passage], marker: str) -> None:
+    """Where nearly all texts have the same regions, the others have lost a marker."""
+    usual, count = Counter(len(each.labels) for each in passages).most_common(1)[0]
+    if count >= USUAL_SHARE * len(passages):
+        refuse(
+            [
+                f"{each.where}: {marker!r} marks {len(each.labels)} regions, and in "
+                f"most texts {usual}, so its regions would not line up with theirs. "
+                "Mark an empty region too."
+                for each in passages
+                if len(each.labels) != usual
+            ]
+        )
 
 
 def check_total(passages: Sequence[Passage], source: str) -> None:

@@ -20,6 +20,7 @@ PIECE = regex.compile(rf"[{HAN}]|[^\W{HAN}]+|\s\s+|[^ ]")
 ARTICLES = {"an": "a", "An": "A"}  # They follow the word that is manipulated.
 USUAL_SHARE = 0.7
 RARE_SHARE = 0.1
+SAME = -1  # No difference at all may be a manipulation that was forgotten.
 FEWEST_ITEMS = 3
 
 
@@ -47,17 +48,25 @@ def possible_slips(study: Study) -> Iterator[str]:
                 )
                 listed = "; ".join(f"{a!r} against {b!r}" for a, b in changes[:6])
                 item = study.stimuli["item"][rows[0]]
-                yield f"{place} (item {item}): {listed}"
+                yield f"{place} (item {item}): {listed or 'no difference'}"
+
+
+def lacking_contexts(study: Study) -> Iterator[str]:
+    passages = study.passages
+    empty = [each.where for each in passages if not each.text_start]
+    if study.settings.stimuli.context and len(empty) <= 2 * RARE_SHARE * len(passages):
+        yield from (f"{where}: no context" for where in empty)
 
 
 def _odd(sizes: Sequence[int]) -> set[int]:
-    """The sizes that are rare and above the usual one, if one is usual."""
+    """The sizes that are rare and beyond the usual one, if one is usual."""
     counts = Counter(sizes)
     usual, count = counts.most_common(1)[0]
     if count < min(USUAL_SHARE * len(sizes), len(sizes) - 1):
         return set()
     rare = max(RARE_SHARE * len(sizes), 2)
-    return {size for size, n in counts.items() if size > usual and n <= rare}
+    odd = (size for size in counts if size > usual or size == SAME != usual)
+    return {size for size in odd if counts[size] <= rare}
 
 
 def _pairs(study: Study) -> dict[object, list[Pair]]:
@@ -98,4 +107,4 @@ def _difference(
     ]
     only_a, only_b = Counter(a) - Counter(b), Counter(b) - Counter(a)
     regions = sum(map(str.__ne__, one.part_texts(), other.part_texts()))
-    return changes, (len(changes), min(only_a.total(), only_b.total()), regions)
+    return changes, (len(changes) or SAME, min(only_a.total(), only_b.total()), regions)

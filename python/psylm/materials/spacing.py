@@ -14,9 +14,11 @@ PHRASE_SPACED_LETTER = regex.compile(f"[{PHRASE_SPACED}]")
 LAST_LETTER = regex.compile(f"(?r){LETTER.pattern}")
 FULL_WIDTH = regex.compile(rf"(?=\p{{P}})[{WIDE}]")
 CLOSING = regex.compile(
-    r"[\p{M}\p{Pe}%‰\u200c\u200d]|''$|,(?!\d)|(?=[^\p{ASCII}…])\p{Terminal_Punctuation}"
+    r"[\p{M}\p{Pe}\u200c\u200d]|[%‰](?!\d)|"
+    r"''$|,(?!\d)|(?=[^\p{ASCII}…])\p{Terminal_Punctuation}"
     r"|[\p{Terminal_Punctuation}…]++(?![\p{L}\p{N}])"
-    r"|(?i:n['’]t|['’](s|re|ve|ll|d|m))(?![\p{L}\p{N}])"
+    r"|(?i:n['’]t|['’](s|re|ve|ll|d|m))"
+    r"(?![-\p{L}\p{N}]| (ochtend|morgen|middag|avond|nacht)s)"
 )
 OPENING = regex.compile(r"([\p{Ps}¿¡\u200c\u200d]|``)$")
 CURRENCY = regex.compile(r"(^|[\s\p{Ps}])[\p{Sc}#]$")
@@ -61,7 +63,7 @@ class Spacing:
             return Seam(True)
         if self._is_unspaced(tail := left[-40:], right):
             return Seam(False)
-        if b in "?!;:" and self._is_french and CLOSING.match(right):
+        if b in "?!;:%" and self._is_french and CLOSING.match(right):
             return Seam(a not in "?!", doubtful=True)
         if CLOSING.match(right) or OPENING.search(tail):
             return Seam(False)
@@ -80,7 +82,8 @@ class Spacing:
         if FULL_WIDTH.match(left[-1]) or FULL_WIDTH.match(right):
             return self._is_han
         if any(han := [bool(HAN_LETTER.match(each)) for each in letters]):
-            return self._is_han or len(han) == 2 and all(han)
+            korean = regex.search(r"\p{Hangul}", self._whole)
+            return self._is_han or not korean and han == [True, True]
         if self._is_han:  # Only two words of another script have a space between them.
             return (
                 not (left[-1].isalnum() or left[-1] in ".,?!") or not right[0].isalnum()
@@ -94,6 +97,8 @@ class Spacing:
         a, b = left[-1], right[0]
         if a in QUOTES and _opens(left[:-1], a) and not LETTER.match(left[-2:-1]):
             return self._inside_quote(a)
+        if regex.match(r"['’]\p{Ll}{1,2}(?![\p{L}'’])", right) and LETTER.match(a):
+            return Seam(True, doubtful=True)  # Welsh attaches 'n, and Dutch does not.
         if b in QUOTES and not STARTS_QUOTED_WORD.match(right, 1):
             if last and not LETTER.search(right) or not _opens(left, b):
                 return self._inside_quote(b)
@@ -101,8 +106,9 @@ class Spacing:
         return None
 
     def _inside_quote(self, mark: str) -> Seam:
-        if mark in "«»‹›" and self._is_french:
-            return Seam(True, doubtful=True)
+        if mark in "«»‹›" and regex.search(r"^[^»]*«\W*\p{Latin}", self._whole):
+            spanish = regex.search("[¿¡ñ]", self._whole)
+            return Seam(self._is_french, doubtful=not spanish)
         return Seam(False, mark == '"' and self._whole.count(mark) % 2 == 1)
 
     @cached_property
@@ -111,8 +117,8 @@ class Spacing:
         whole = self._whole
         if whole.isascii() or not (han := len(HAN_LETTER.findall(whole))):
             return False
-        hangul = len(regex.findall(r"\p{Hangul}", whole))
-        return han > hangul and 4 * han >= len(OTHER_LETTER.findall(whole))
+        hangul = regex.search(r"\p{Hangul}", whole)
+        return not hangul and 4 * han >= len(OTHER_LETTER.findall(whole))
 
     @cached_property
     def _is_french(self) -> bool:

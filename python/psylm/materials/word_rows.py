@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 
 from psylm.errors import InputError, and_more, refuse, warn
 from psylm.materials import words
-from psylm.materials.alignment import align
+from psylm.materials.alignment import align, fits_positions
 from psylm.materials.joining import Joiner, without_sentence_marks
 from psylm.materials.passages import Passage
 from psylm.materials.shapes import Shape, check_total
@@ -19,6 +20,7 @@ from psylm.tables.reading import read_table
 from psylm.tables.table import Table
 
 NO_PART = -1
+SAMPLE_TEXTS = 200
 NO_TEXT = ("", "NA")
 
 
@@ -58,7 +60,8 @@ def word_rows(table: Table, shape: Shape, *, shared: bool = False) -> WordRows:
     gaps = list(_gaps(table, texts, positions, contexts)) if positions else []
     if not shape.allow_gaps:
         _refuse_gaps(gaps)
-    first_position = int(0 not in (positions or ()))
+    first_position = _first_position(texts, cells, positions)
+    _warn_of_stray_texts(table, texts)
     joiner, problems = Joiner(shape.separator), []
     passages: list[Passage] = []
     parts = np.full(len(cells), NO_PART)
@@ -173,6 +176,37 @@ def _from_file(table: Table, shape: Shape, keys: list[tuple[str, ...]]) -> list[
         ]
     )
     return [found[key] or "" for key in keys]
+
+
+def _first_position(
+    texts: list[_Text], cells: list[str], positions: list[float] | None
+) -> int:
+    """Whether the table counts from 1 or from 0: the way that fits more texts."""
+    if positions is None:
+        return 1
+    fits = {1: 0, 0: 0}
+    for text in [each for each in texts if each.full][:SAMPLE_TEXTS]:
+        rows = [each[0] for each in text.rows if cells[each[0]]]
+        spelt, at = [cells[row] for row in rows], [positions[row] for row in rows]
+        for first in fits:
+            fits[first] += fits_positions(text.full, spelt, at, first)
+    return max(fits, key=fits.__getitem__)
+
+
+def _warn_of_stray_texts(table: Table, texts: list[_Text]) -> None:
+    """One row's copy of a text that differs a little from the others' is a slip."""
+    shared = [each.full for each in texts if each.full and len(each.rows[0]) > 2]
+    lone = [
+        each for each in texts if shared and len(each.rows) == len(each.rows[0]) == 1
+    ]
+    for text in lone[:SAMPLE_TEXTS]:
+        if near := get_close_matches(text.full, shared, n=1, cutoff=0.9):
+            warn(
+                f"{table.where(text.rows[0][0])} alone has the text "
+                f"{text.full[:200]!r}, where other rows have {near[0][:200]!r}. "
+                "Correct it if it is a slip."
+            )
+            return
 
 
 def _clashes(

@@ -17,7 +17,7 @@ HAN = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}ー"
 # These put spaces between phrases, and none between words.
 PHRASE_SPACED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 UNSPACED = regex.compile(f"[{HAN}{PHRASE_SPACED}]")
-SPACED_HAN = regex.compile(rf"[{HAN}][ \u3000]+[{HAN}]")
+SPACED_HAN = regex.compile(rf"[{HAN}][ \u3000]+[{HAN}]|\p{{Hangul}} ")
 LETTER = regex.compile(r"[\p{L}\p{M}\p{N}]")
 BETWEEN_SPACES = regex.compile(r"\S+")
 CORE = regex.compile(rf"{LETTER.pattern}(.*{LETTER.pattern})?", regex.DOTALL)
@@ -45,7 +45,7 @@ def word_spans(string: str, start: int = 0, end: int | None = None) -> list[Span
     units = between_spaces(string, start, end)
     if string.isascii() or not UNSPACED.search(string, start, end):
         return units
-    if SPACED_HAN.search(string, start, end):  # Only a user puts a space there.
+    if SPACED_HAN.search(string, start, end):  # By the user, or in Korean.
         return units
     divided = [word for unit in units for word in _divided(string, *unit)]
     # In Thai too, where most words have a space between them, the user divided them.

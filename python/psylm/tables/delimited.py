@@ -21,6 +21,7 @@ from psylm.tables.rows import (
 SEPARATORS = "\t;, "  # With a single column, the first keeps a sentence's commas whole.
 SAMPLE_LINES = 200
 MOST = 0.9
+ESCAPED_QUOTE = re.compile(r'\\"(?!"(?!$|[\t;, ])|$)')
 NUMBER = re.compile(r"-?[\d.]+")
 
 csv.field_size_limit(2**31 - 1)
@@ -46,14 +47,17 @@ class Cut(NamedTuple):
         header, *body = self.rows or [[]]
         longer = bool(body) and all(len(cells) == len(header) + 1 for cells in body)
         numbered = self.separator in "\t " and all(row[0].isdigit() for row in body)
-        return longer and (numbered or self.quotes_header and len(header) > 1)
+        quoted = self.quotes_header and len(header) > 1
+        return longer and (
+            numbered and (len(header) > 1 or self.quotes_header) or quoted
+        )
 
     @property
     def is_table(self) -> bool:
         """Whether the rows are too regular to be sentences."""
         header, *body = self.rows or [[]]
-        if filled(header) < 2:
-            return False
+        if filled(header) < 2:  # R quotes the name of a single column, too.
+            return bool(self.header.found and self.quotes_header and body)
         if self.separator == "\t":
             columns = sum(filled(cells) > 1 for cells in self.rows)
             return bool(self.header.found) or columns >= MOST * len(self.rows)
@@ -84,9 +88,15 @@ def _reader(
     )
 
 
+def _unescaped(line: str) -> str:
+    """R writes \\" for a quotation mark in a text."""
+    return ESCAPED_QUOTE.sub('""', line) if "\\" in line else line
+
+
 def _cut(lines: Sequence[str], separator: str, columns: Sequence[str]) -> Cut:
     # Each line alone, so that a stray quotation mark spoils no other.
-    rows = [next(_reader([line.strip(" \n")], separator), []) for line in lines]
+    alone = (_unescaped(line).strip(" \n") for line in lines)
+    rows = [next(_reader([line], separator), []) for line in alone]
     header = find_header(rows, columns)
     if not header.found:
         # Titles are narrower than the table, and a sentence may be wider.
@@ -104,7 +114,10 @@ def _best_cut(lines: Sequence[str], columns: Sequence[str], header: bool) -> Cut
     *usual, spaced = cuts
     if header and any(cut.header.found for cut in cuts):
         best = max(usual, key=lambda cut: cut.header[:2])
-        return spaced if spaced.header.found > best.header.found else best
+        by_spaces = spaced.header.found > best.header.found or (
+            best.header.width == 1 and spaced.has_row_names
+        )
+        return spaced if by_spaces else best
     if table := next((cut for cut in cuts if cut.is_table), None):
         return table
     if header:
@@ -138,6 +151,18 @@ def holds_lines(
     return False
 
 
+def unquoted(lines: Sequence[str]) -> Sequence[str]:
+    """A spreadsheet puts quotation marks around some lines of a list that it saves. It
+    shows by doubling those within them."""
+    marked = [line.strip() for line in lines if '"' in line]
+    saved = all(re.fullmatch(r'"([^"]|"")*"', line) for line in marked)
+    if not (saved and any('""' in line[1:-1] for line in marked)):
+        return lines
+    return [
+        line.strip()[1:-1].replace('""', '"') if '"' in line else line for line in lines
+    ]
+
+
 def read_delimited(
     lines: Iterable[str],
     start: Sequence[str],
@@ -150,8 +175,13 @@ def read_delimited(
     """`start` holds the first of the `lines`, or all of them."""
     cut = _best_cut(start[:SAMPLE_LINES], columns, header)
     quoted = True
-    if cut.quotes_header and cut.separator in "\t ":  # R writes \" within quotes.
-        lines = (line.replace('\\"', '""') for line in lines)
+    if cut.quotes_header:
+        if cut.separator in "\t " or not _is_csv(start, cut.separator):
+            lines = (line.replace('\\"', '""') for line in lines)
+        # R quotes every text, so a bare NA is a missing one, and no word.
+        marks = f"(^|{cut.separator})NA(?={cut.separator}|$)"
+        if any('"' in line for line in start[cut.header.place + 1 :][:SAMPLE_LINES]):
+            lines = _without_bare(lines, re.compile(f'("[^"]*")|{marks}'))
     elif cut.separator in "\t " and not (is_csv and cut.header.width == 1):
         quoted = _uses_quotes(start, cut, source)
     rows = _rows(lines, cut, quoted, source)
@@ -159,6 +189,23 @@ def read_delimited(
         named = cut.rows[0]
         rows = ((n, ["", *cells] if cells == named else cells) for n, cells in rows)
     return under_header(rows, source, columns, header=header)
+
+
+def _is_csv(lines: Sequence[str], separator: str) -> bool:
+    try:
+        return all(True for _ in _reader(lines, separator, strict=True))
+    except csv.Error:
+        return False
+
+
+def _without_bare(lines: Iterable[str], missing: re.Pattern[str]) -> Iterator[str]:
+    inside = False  # A cell may run over several lines.
+    for line in lines:
+        odd = line.count('"') % 2 == 1
+        if "NA" in line and not (inside or odd):
+            line = missing.sub(lambda found: found[1] or f'{found[2]}""', line)
+        inside ^= odd
+        yield line
 
 
 def _rows(lines: Iterable[str], cut: Cut, quoted: bool, source: str) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from psylm.tables.delimited import SAMPLE_LINES, holds_lines, read_delimited
 from psylm.tables.labels import as_typed, fold
 from psylm.tables.reading import JSON_LINES, PLAIN, Record, json_records, parquet_file
 from psylm.tables.rows import Rows, column_names
-from psylm.tables.workbooks import WORKBOOKS, read_workbook
+from psylm.tables.workbooks import WORKBOOKS, is_workbook, read_workbook
 
 HUB_PREFIX = "hf:"
 PIECE_CHARACTERS = 100_000  # A tenth of what spaCy takes at once.
@@ -68,7 +68,7 @@ class Source:
             batches = parquet_file(file).iter_batches(batch_size=1000)
             rows = chain.from_iterable(batch.to_pylist() for batch in batches)
             yield from self._texts(enumerate(rows, start=1), file.name)
-        elif ending(file.name) in WORKBOOKS:
+        elif is_workbook(file):
             sheet = read_workbook(file, self._columns, sheet=None, header=self.header)
             yield from self._texts(_records(sheet), file.name)
         else:

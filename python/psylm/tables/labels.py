@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 INVISIBLE = regex.compile(r"\p{Cf}")
-WHOLE_NUMBER = regex.compile(r"(\d{1,100})(?:[.,]0{1,2})?")
+NUMBERED = regex.compile(r"((?:\p{L}+[-_ ]?)?)(\d{1,100})(?:[.,]0{1,2})?")
 
 
 def as_typed(text: str) -> str:
@@ -21,13 +21,14 @@ def as_typed(text: str) -> str:
 
 def fold(name: object) -> str:
     """What a header, item, condition or participant is known by. Letter case, stray
-    spaces and invisible marks do not count, and `1`, `01` and `1.0` are one number."""
+    spaces and invisible marks do not count, nor do zeros: `1`, `01` and `1.0` are the
+    same, and so are `S1` and `S01`."""
     text = str(name)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", INVISIBLE.sub("", text))
-    text = " ".join(text.split()).casefold()
-    number = WHOLE_NUMBER.fullmatch(text)
-    return str(int(number[1])) if number else text
+    text = " ".join(text.split()).casefold().replace("ı", "i").replace("i\u0307", "i")
+    number = NUMBERED.fullmatch(text)
+    return f"{number[1]}{int(number[2])}" if number else text
 
 
 def one_spelling(values: Sequence[str], preferred: Iterable[str] = ()) -> list[str]:

@@ -22,6 +22,8 @@ def parse_numbers(values: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.nda
     def like(pattern: str) -> pd.Series:
         return texts.str.fullmatch(pattern).astype(bool)
 
+    percent = texts.str.endswith("%").astype(bool)
+    texts = texts.str.removesuffix("%").str.strip()
     commas, by_comma, by_point = map(like, (COMMA, THOUSANDS % ",", THOUSANDS % r"\."))
     numbers = pd.to_numeric(
         texts.mask(commas, texts.str.replace(",", ".")), errors="coerce"
@@ -34,7 +36,7 @@ def parse_numbers(values: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.nda
     unclear = by_comma & bool(decimal_point or not decimal_comma)
     unclear |= by_point & bool(decimal_comma or grouped and not decimal_point)
     return (
-        numbers.mask(unclear).to_numpy(float)[codes],
+        (numbers / (1 + 99 * percent)).mask(unclear).to_numpy(float)[codes],
         texts.isin(MISSING).to_numpy()[codes],
         unclear.to_numpy()[codes],
     )

@@ -10,10 +10,10 @@ import pandas as pd
 
 from psylm.errors import InputError, refuse
 from psylm.tables.decoding import check_file, ending, read_lines
-from psylm.tables.delimited import holds_lines, read_delimited
+from psylm.tables.delimited import holds_lines, read_delimited, unquoted
 from psylm.tables.rows import Rows, column_names
 from psylm.tables.table import Table
-from psylm.tables.workbooks import ERROR_CELL, WORKBOOKS, read_workbook
+from psylm.tables.workbooks import ERROR_CELL, WORKBOOKS, is_workbook, read_workbook
 
 PLAIN = (".txt", ".text", "")
 JSON_LINES = (".jsonl", ".ndjson")
@@ -46,7 +46,7 @@ def read_table(
         raise InputError(f"{path}: psylm cannot read {kind}. Save it as xlsx or CSV.")
     if not header and kind in (".parquet", ".json", *JSON_LINES):
         raise InputError(f"{path} always names its columns. Leave out --no-header.")
-    if kind in WORKBOOKS:
+    if is_workbook(path):
         table = _tabulate(read_workbook(path, columns, sheet=sheet, header=header))
         _check_formulas(table, columns)
     elif kind == ".parquet":
@@ -66,7 +66,7 @@ def _text_rows(
     lines, kind, source = read_lines(path, encoding), ending(path.name), str(path)
     one_text = kind in PLAIN and set(columns) == {"text"}
     if one_text and holds_lines(lines, source, columns, header=header):
-        numbered = enumerate(lines, start=1)
+        numbered = enumerate(unquoted(lines), start=1)
         body = ((n, [line.rstrip("\n")]) for n, line in numbered if line.strip())
         return Rows(source, ["text"], body)
     return read_delimited(

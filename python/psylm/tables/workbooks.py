@@ -2,6 +2,7 @@
 
 import zipfile
 from collections.abc import Iterator, Sequence
+from datetime import time
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,15 @@ ERROR_CELL = "#ERROR"  # pandas reads #REF! and its kind as missing.
 MAX_UNPACKED_BYTES = 300_000_000
 
 Cells = list[list[str]]
+
+
+def is_workbook(path: Path) -> bool:
+    """Eye trackers give the ending .xls to tables of plain text."""
+    if path.suffix.lower() != ".xls":
+        return path.suffix.lower() in WORKBOOKS
+    import xlrd
+
+    return xlrd.inspect_format(str(path)) is not None
 
 
 def read_workbook(
@@ -66,12 +76,32 @@ def _check_size(path: Path) -> None:
 def _cells(book: pd.ExcelFile, name: str | int) -> Cells:
     frame = pd.read_excel(book, name, header=None, dtype=str, na_filter=False)
     cells = frame.fillna(ERROR_CELL).to_numpy().tolist()
+    if hasattr(book.book, "worksheets"):
+        _as_shown(book.book[name], cells)
     # A cell that is merged over several rows holds for each of them.
     for top, bottom, column in _merged(book.book, name):
         for row in cells[top + 1 : bottom]:
             if column < len(row) and any(row):
                 row[column] = cells[top][column]
     return cells
+
+
+def _as_shown(sheet: Any, cells: Cells) -> None:
+    """A spreadsheet turns a typed 10:30 or 50% into a number. Those are turned back,
+    though without rounding."""
+    from openpyxl.utils.escape import unescape
+
+    for row, texts in zip(sheet.iter_rows(), cells, strict=False):
+        for place, (cell, text) in enumerate(zip(row, texts, strict=False)):
+            if cell.data_type == "s":
+                texts[place] = (
+                    unescape(text).replace("\r", "") if "_x" in text else text
+                )
+            elif isinstance(cell.value, time) and "s" not in cell.number_format:
+                hour = f"{cell.value.hour:0{1 + ('hh' in cell.number_format)}}"
+                texts[place] = f"{hour}:{cell.value.minute:02}"
+            elif cell.data_type == "n" and text and cell.number_format.endswith("%"):
+                texts[place] = f"{cell.value * 100:.12g}%"
 
 
 def _merged(book: Any, name: str | int) -> Iterator[tuple[int, int, int]]:

@@ -1,5 +1,6 @@
 """Write files so that a reader sees the old one or the new one, never half of one."""
 
+import json
 import os
 import re
 import shutil
@@ -64,6 +65,8 @@ def check_outputs(
         check_writable(path)
         if path.resolve() in (other.resolve() for other in paths[:number]):
             raise InputError(f"Two outputs are named {path}. Give each its own name.")
+        if path.is_file() and _is_data_of_a_run(path):
+            raise InputError(f"{path} is part of a run folder. Name another file.")
         if path.is_file() and any(
             each.exists()
             and path.samefile(each)
@@ -74,6 +77,14 @@ def check_outputs(
                 f"{path} is also an input, and psylm never writes over what it reads. "
                 "Name another file to write."
             )
+
+
+def _is_data_of_a_run(path: Path) -> bool:
+    try:
+        manifest = json.loads(path.with_name("manifest.json").read_bytes())
+        return "format_version" in manifest and path.name in manifest["files"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def check_writable(path: Path) -> None:
