@@ -37,6 +37,7 @@ dependencies:
   - r-lmertest
   - r-blme
   - r-emmeans
+  - r-mgcv
   - r-ordinal
   - libopenblas  # The build of r-ucminf, which r-ordinal loads, needs it and does not say so.
   - r-glue

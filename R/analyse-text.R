@@ -148,7 +148,13 @@ describe_scoring <- function(run) {
     },
     sprintf(
       "The score was the %s of %s, in %s%s.",
-      if (scoring$measure == "mean") "mean surprisal per token" else "summed surprisal",
+      switch(
+        scoring$measure,
+        mean = "mean surprisal per token",
+        slor = "negative SLOR (Lau et al., 2020)",
+        penalised = "negative length-penalised log probability (Lau et al., 2020)",
+        "summed surprisal"
+      ),
       if (design$kind == "reading times") {
         "each word"
       } else if (design$kind == "regions" && length(design$regions)) {
@@ -165,6 +171,7 @@ describe_scoring <- function(run) {
       scoring$unit,
       if (design$has_context) ", given its context" else ""
     ),
+    if (scoring$measure == "slor") glue("Word frequency is from {design$frequencies}."),
     scoring$note,
     if ("causal" %in% kinds) {
       causal <- manifest$models[kinds == "causal"]
@@ -214,6 +221,23 @@ method_references <- c(
     "package: Tests in linear mixed effects models. Journal of Statistical",
     "Software, 82(13)."
   ),
+  "Lau et al" = paste(
+    "Lau, J. H., Armendariz, C., Lappin, S., Purver, M., & Shu, C. (2020). How",
+    "furiously can colorless green ideas sleep? Sentence acceptability in context.",
+    "Transactions of the Association for Computational Linguistics, 8."
+  ),
+  "Pimentel & Meister" = paste(
+    "Pimentel, T., & Meister, C. (2024). How to compute the probability of a word.",
+    "Proceedings of EMNLP 2024."
+  ),
+  "Speer, 2022" = paste(
+    "Speer, R. (2022). wordfreq (version 3) [Software].",
+    "https://github.com/rspeer/wordfreq"
+  ),
+  "Wood, 2017" = paste(
+    "Wood, S. N. (2017). Generalized additive models: An introduction with R (2nd",
+    "ed.). Chapman and Hall/CRC."
+  ),
   "Lenth" = paste(
     "Lenth, R. V. emmeans: Estimated marginal means, aka least-squares means",
     "[R package]."
@@ -229,5 +253,5 @@ references <- function(analysis) {
   methods <- paste(describe_methods(analysis), collapse = " ")
   cited <- vapply(names(method_references), grepl, NA, methods, fixed = TRUE)
   all <- c(analysis$design$references, unname(method_references[cited]))
-  sort(enc2utf8(all), method = "radix")
+  sort(unique(enc2utf8(all)), method = "radix")
 }

@@ -9,6 +9,8 @@
 # Each gives nothing for a run that lacks its data.
 topics <- function() {
   list(
+    critical_topic(),
+    experiment_topic(),
     outcome_topic(),
     textbook_topic(),
     difference_topic(),
@@ -18,6 +20,8 @@ topics <- function() {
     model_topic(),
     sensitivity_topic(),
     reading_topic(),
+    normalisation_topic(),
+    predictor_topic(),
     people_topic(),
     resemblance_topic(),
     prompt_topic(),

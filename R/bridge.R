@@ -9,6 +9,7 @@ answer_request <- function(json) {
         request$request,
         analyse = \(path, out) summary_text(analyse_run(path, out)),
         check = check_request,
+        compare = compare_request,
         fit = fit_request,
         plot_words = plot_words_request,
         probe = probe_request,
@@ -46,8 +47,18 @@ check_request <- function(study, stimuli, humans) {
   design <- as_design(study)
   stimuli <- from_columns(stimuli)
   columns <- c(model_columns(design), design$analysis$group)
+  if (!is.null(design$responses[["baseline"]])) {
+    baseline_formula(NULL, design, list(log = FALSE))
+  }
   if (design$kind == "reading times") {
-    stimuli[reading_columns(design$reading_times)] <- 0
+    lagged <- c(names(stimuli), "length", "frequency", model_predictors)
+    known <- c(
+      "time",
+      "word_type",
+      "surprisal_sum",
+      unlist(lapply(lagged, with_lags, design$responses))
+    )
+    stimuli[setdiff(known, names(stimuli))] <- 0
     terms <- formula_terms(own_formula(
       design$analysis$formula %||% "y ~ surprisal",
       "time"
@@ -81,6 +92,20 @@ fit_request <- function(kind, data, formula, table, by, within, weights) {
     contrasts = contrast_conditions(fit, unlist(by), unlist(within)),
     effects = test_effects(fit),
     fit = glance(fit)
+  ))
+}
+
+compare_request <- function(data, baseline, predictors, group, folds, pairs) {
+  if (is.null(names(predictors))) {
+    predictors <- as.character(predictors)
+  }
+  to_columns(compare_predictors(
+    from_columns(data),
+    baseline,
+    predictors,
+    group,
+    folds,
+    pairs
   ))
 }
 

@@ -32,7 +32,8 @@
 #' @param clusters Columns that group rows, such as the verb or the participant.
 #' @param response A column of 0 and 1, of ratings, or of continuous scores.
 #' @param contrasts Planned contrasts: a list of lists with `name`, `weights`
-#'   (named by level) and, if there are several factors, `factor`.
+#'   (named by level) and, if there are several factors, `factor`. With several names in
+#'   `factor`, the weights are named by cell, as in `"what, gap"`.
 #' @param formula A formula to fit in place of the design's model.
 #' @param chance The rate that the overall rate is tested against, or `NA`.
 #' @param pairs Whether to compare all pairs of each factor's levels.
@@ -118,10 +119,17 @@ judge_design <- function(data, plan) {
   fit <- if (plan$fit %||% TRUE || model$decides) design_fit(model, plan)
   judge <- new_judge(model, plan, fit)
   compared <- intersect(model$factors, unalias(names(judge$space$grid), model$aliases))
-  claims <- \(name, ...) contrast_claims(judge, model$aliases[[name]], ...)
-  planned <- lapply(stats::setNames(nm = compared), function(name) {
-    planned_weights(plan$contrasts, name, levels(model$rows[[name]]))
+  claims <- \(names, ...) contrast_claims(judge, unname(model$aliases[names]), ...)
+  # The factors of planned contrasts: one, or several whose cells they weigh.
+  crossed <- lapply(plan$contrasts, \(contrast) contrast[["factor"]])
+  crossed <- unique(c(
+    as.list(compared),
+    Filter(\(x) length(x) > 1 && all(x %in% compared), crossed)
+  ))
+  planned <- lapply(crossed, \(names) {
+    planned_weights(plan$contrasts, names, model$rows)
   })
+  crossed <- crossed[lengths(planned) > 0]
   planned <- Filter(length, planned)
   # A factor's pairs over the other factors, and within each of their cells.
   each_pair <- function(f) {
@@ -138,7 +146,7 @@ judge_design <- function(data, plan) {
     )),
     cells = if (isTRUE(plan$cells)) cell_claims(judge, data, plan),
     contrasts = each_pair(\(within, name) claims(name, unname(model$aliases[within]))),
-    planned = stack_rows(Map(claims, names(planned), weights = planned))
+    planned = stack_rows(Map(claims, crossed, weights = planned))
   )
   tests[-1] <- lapply(tests[-1], without_variation, model$rows[[plan$response]], plan)
   tests$basis <- judge$basis
@@ -155,7 +163,7 @@ judge_design <- function(data, plan) {
       fit = fit,
       fit_effects = test_effects(fit),
       fit_contrasts = each_pair(\(within, name) fitted(name, within)),
-      fit_planned = stack_rows(Map(fitted, names(planned), weights = planned))
+      fit_planned = stack_rows(Map(fitted, crossed, weights = planned))
     )
   )
 }
@@ -303,11 +311,13 @@ without_variation <- function(claims, response, plan) {
   claims
 }
 
-# The planned contrasts on one factor whose levels all have data.
-planned_weights <- function(contrasts, name, levels) {
+# The planned contrasts on some factors whose cells all have data.
+planned_weights <- function(contrasts, factors, rows) {
+  cells <- levels(cell_labels(unique(rows[factors]), factors))
   contrasts <- Filter(
     function(contrast) {
-      (contrast$factor %||% name) == name && all(names(contrast$weights) %in% levels)
+      identical(contrast[["factor"]] %||% factors[1], factors) &&
+        all(names(contrast$weights) %in% cells)
     },
     contrasts
   )

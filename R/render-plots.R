@@ -74,6 +74,27 @@ model_by_group <- function(plot, scales = "fixed") {
   sized(plot, text_width, 1.7 + 1.5 * nlevels(plot$data$.model))
 }
 
+# The first factor's effect along the regions, with a colour for each level of the
+# second.
+difference_plot <- function(table, design) {
+  table$.model <- short_names(table$model)
+  table$.x <- table$region
+  levels(table$.x) <- spoken(levels(table$.x))
+  contrasts <- unique(table$contrast)
+  others <- c(
+    design$factors[-1],
+    design$condition,
+    if (length(contrasts) > 1) "contrast"
+  )
+  table$.series <- cell_labels(table, utils::head(others, 1), "")
+  table$.panel <- panel_labels(table, c(".model", design$by, others[-1]))
+  what <- if (length(contrasts) > 1) "difference" else contrast_words(contrasts)
+  plot <- point_plot(table, "mean") +
+    reference_line(0) +
+    ggplot2::labs(x = "Region", y = score_title(design, what))
+  in_panels(plot, across = if (nlevels(table$.x) > 4) 2 else 3, height = 2.6)
+}
+
 max_plotted_residuals <- 2000
 
 # Residuals against fitted values, and against a normal distribution's quantiles.

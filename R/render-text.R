@@ -44,12 +44,12 @@ interval_text <- function(low, high, format = number) {
   or_dash(sprintf("[%s, %s]", format(low), format(high)), low)
 }
 
-and_list <- function(x) {
+and_list <- function(x, last = "and") {
   x <- as.character(x)
   if (length(x) < 2) {
     return(x)
   }
-  paste(toString(utils::head(x, -1)), "and", utils::tail(x, 1))
+  paste(toString(utils::head(x, -1)), last, utils::tail(x, 1))
 }
 
 counted <- function(n, noun) {

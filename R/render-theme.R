@@ -45,6 +45,7 @@ theme_psylm <- function() {
       panel.grid.minor = ggplot2::element_blank(),
       panel.border = ggplot2::element_rect(colour = "grey75", fill = NA),
       strip.background = ggplot2::element_rect(colour = NA, fill = "grey94"),
+      panel.spacing.x = ggplot2::unit(1, "lines"),
       legend.position = "bottom",
       plot.caption = ggplot2::element_text(hjust = 0, colour = "grey30")
     )

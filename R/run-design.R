@@ -8,7 +8,10 @@ as_design <- function(study) {
   study$levels <- lapply(study[["levels"]], unlist)
   study$analysis <- exact_list(as.list(study[["analysis"]]))
   study$analysis$covariates <- as.character(unlist(study$analysis$covariates))
-  study <- exact_list(study)
+  study$contrasts <- lapply(study[["contrasts"]], function(contrast) {
+    replace(contrast, "factor", list(unlist(contrast[["factor"]])))
+  })
+  study <- migrate_responses(exact_list(study))
   if (is.null(study$kind)) migrate_design(study) else study
 }
 
@@ -29,7 +32,8 @@ result_columns <- c(
   "rmse.high", "rmse.low", "rows", "scale", "scope", "scoring", "sd", "second",
   "singular", "small", "source", "span", "split", "split_words", "statistic",
   "std.error", "successes", "survives", "term", "test", "ties", "unit", "units",
-  "value", "verdict", "weighted", "within", "words"
+  "value", "verdict", "weighted", "within", "words", "delta_loglik", "folds",
+  "heldout_delta_loglik", "label", "observed", "perplexity", "predictor"
 )
 
 # A factor or cluster that has one of the `taken` names gets an underscore after it,
@@ -165,7 +169,12 @@ measure_column <- function(design) {
 
 score_unit <- function(design) {
   unit <- design$scoring$unit
-  if (!is.null(unit)) paste0(unit, if (design$scoring$measure == "mean") " per token")
+  if (!is.null(unit)) {
+    paste0(
+      unit,
+      switch(design$scoring$measure, mean = " per token", slor = " per word")
+    )
+  }
 }
 
 # A formula of the study file, whose predictors serve any response.

@@ -29,6 +29,20 @@ migrate_design <- function(study) {
   study
 }
 
+# Before version 0.4.0, a study of words had one measure, and no other predictors.
+migrate_responses <- function(study) {
+  times <- study$reading_times
+  if (!is.null(times) && is.null(study$responses)) {
+    measure <- list(name = times$response, log = times$log, unit = times$unit %||% "ms")
+    study$responses <- c(
+      times[intersect(c("spillover", "corrected", "smallest"), names(times))],
+      list(measures = list(measure)),
+      frequency = sprintf("the column %s", times[["frequency"]])
+    )
+  }
+  study
+}
+
 # Before version 0.4.0, the user's columns kept their decimal commas, and a word's text
 # and position were only in the table of times.
 migrate_tables <- function(tables, design) {
@@ -47,6 +61,7 @@ migrate_tables <- function(tables, design) {
     words$stimulus <- match(times$item, unique(times$item))
     words$word_position <- if (whole) times$position else words$word_id
     tables$words <- words
+    tables$reading_times$measure <- design$reading_times$response
   }
   tables
 }

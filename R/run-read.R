@@ -3,13 +3,14 @@ format_version <- 1
 # fmt: skip
 number_columns <- c(
   "difference", "credit", "distinct_difference", "surprisal", "mean_surprisal",
-  "corrected_surprisal", "position", "response", "frequency"
+  "corrected_surprisal", "position", "response", "frequency", "entropy", "slor",
+  "penalised_log_probability"
 )
 # fmt: skip
 count_columns <- c(
   "stimulus", "outcome", "tie", "n_tokens", "n_unscored", "n_unknown", "n", "windowed",
   "rescored", "unknown", "token_id", "token_position", "word_position", "word_id",
-  "answer", "identical"
+  "answer", "identical", "part_id", "part_position", "filler"
 )
 
 #' Open a run folder
@@ -154,6 +155,9 @@ with_types <- function(table, name, design, models) {
   levels <- design$levels
   if (!name %in% c("stimuli", "published")) {
     levels$model <- models
+  }
+  if (name %in% c("reading_times", "responses", "conversion_times", "words", "parts")) {
+    levels <- levels["model"] # A predictor may have the name of a factor.
   }
   if (name == "regions") {
     levels$region <- design$regions

@@ -11,7 +11,8 @@ python_requirements <- c(
   "torch>=2.6",
   "tqdm",
   "transformers>=5",
-  "webencodings"
+  "webencodings",
+  "wordfreq"
 )
 
 #' Score texts with a language model
@@ -41,6 +42,8 @@ python_requirements <- c(
 #'   positions are missing.
 #' @param rank,entropy Whether to add the rank of a row's first token among the
 #'   predictions, and their entropy.
+#' @param frequency A language's code, such as `"en"`, or a file of word frequencies.
+#'   It adds `zipf` for words, and `slor` for whole texts.
 #' @param straddle What a token across two parts is: an `"error"`, or the
 #'   `"first"` part's.
 #' @param scheduler The address of a Dask cluster to score on.
@@ -102,7 +105,8 @@ score <- function(
   cache = TRUE,
   progress = TRUE,
   texts = NULL,
-  allow_gaps = FALSE
+  allow_gaps = FALSE,
+  frequency = NULL
 ) {
   check_columns(data, character(), "`data`")
   local_utf8()

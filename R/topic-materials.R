@@ -10,6 +10,7 @@ material_topic <- function() {
       }
     },
     findings = describe_coverage,
+    methods = describe_exclusions,
     section = stimulus_section
   )
 }
@@ -117,6 +118,36 @@ describe_coverage <- function(analysis) {
       say(rows$windowed == 1, "%s read %s of %s stimuli through a sliding window.")
     )
   }))
+}
+
+describe_exclusions <- function(analysis) {
+  design <- analysis$design
+  rules <- stack_rows(lapply(design$exclusions, function(rule) {
+    list2DF(utils::modifyList(list(measure = ""), rule))
+  }))
+  paragraph(
+    lapply(split_rows(rules, "measure"), function(own) {
+      what <- if (nzchar(own$measure[1])) {
+        glue("values of {spoken(own$measure[1])}")
+      } else {
+        "rows of human data"
+      }
+      each <- glue("{count_text(own$n)} where {own$rule}")
+      glue(
+        "Of {count_text(own$of[1])} {what}, we excluded {paste(each, collapse = ', then
+        ')}."
+      )
+    }),
+    if (!is.null(rules) && design$kind == "reading times") {
+      "The language models still read the words of those responses."
+    },
+    if (isTRUE(design$gaps > 0)) {
+      glue(
+        "The texts had {counted(design$gaps, 'gap')} where words were missing, and the
+        language models read them with those gaps closed."
+      )
+    }
+  )
 }
 
 unknown_fate <- function(design) {

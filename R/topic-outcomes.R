@@ -254,6 +254,8 @@ outcome_section <- function(parts) {
 #' * `plot_accuracy()`: how often the predictions hold, against chance.
 #' * `plot_differences()`: the mean surprisal difference behind those outcomes.
 #' * `plot_regions()`: the surprisal profile over regions.
+#' * `plot_region_differences()`, `plot_critical()`: the first factor's effect in each
+#'   region, and in the critical one and its spillover.
 #' * `plot_differentials()`: the study's further comparisons.
 #' * `plot_swaps()`: accuracy with the target varied, and with it fixed.
 #' * `plot_sensitivity()`: the choices under each way of scoring.
@@ -264,6 +266,12 @@ outcome_section <- function(parts) {
 #' * `plot_prompts()`: prompted choices, in each order and in both.
 #' * `plot_prompt_fit()`: how close the prompted rates come to people's.
 #' * `plot_reading_times()`: reading time by surprisal.
+#' * `plot_gains()`, `plot_perplexity()`: each predictor's held-out gain, by itself and
+#'   against its model's perplexity.
+#' * `plot_shapes()`: people's response as a smooth of each predictor.
+#' * `plot_normalisations()`: responses to whole texts against each of their scores.
+#' * `plot_effects()`, `plot_item_effects()`: an experiment's effects on people and on
+#'   the models, by region and by item.
 #' * `plot_checkpoints()`: the rates of models named `name@@step...`, by step.
 #'
 #' @param run A run folder, a run, or the result of [analyse_run()].

@@ -8,88 +8,68 @@ reading_topic <- function() {
         c(reading_times = plot_reading_times, residual_figure(analysis, "reading_"))
       }
     },
-    findings = \(x) for_each_model(x, "reading_gain", describe_reading),
-    results = \(x) {
-      for_each_model(x, "reading_gain", \(...) describe_reading(..., stats = TRUE))
+    findings = function(analysis) {
+      # With more to compare, the gains of the predictors are the findings.
+      settings <- analysis$design$responses
+      if (length(settings$measures) == 1 && !length(settings[["predictors"]])) {
+        describe_readings(analysis)
+      }
     },
+    results = \(analysis) describe_readings(analysis, stats = TRUE),
     methods = describe_reading_methods,
     section = reading_section
   )
 }
 
-# The names of a predictor for the word itself and for the words before it.
-with_lags <- function(name, settings) {
-  paste0(name, c("", sprintf("_lag%d", seq_len(settings$spillover))))
-}
-
-# The columns that psylm adds to the table of times.
-reading_columns <- function(settings) {
-  lagged <- c("length", if (!is.null(settings$frequency)) "frequency", "surprisal")
-  c("time", "word_type", unlist(lapply(lagged, with_lags, settings)))
-}
-
-# One model's words beside the times, with the predictors of the words before.
-reading_time_rows <- function(run, model) {
-  settings <- run$design$reading_times
-  words <- run$words[run$words$model == model, ]
-  rows <- run$reading_times
-  for (name in setdiff(
-    intersect(model_columns(run$design), names(rows)),
-    reading_labels
-  )) {
-    rows[[name]] <- as_typed(rows[[name]])
-  }
-  first <- rows[match(words$word_id, rows$word_id), ]
-  values <- list(
-    length = nchar(words$word),
-    frequency = first[["frequency"]],
-    surprisal = if (settings$corrected) words$corrected_surprisal else words$surprisal
-  )
-  at <- match(rows$word_id, words$word_id)
-  for (lag in 0:settings$spillover) {
-    # A word after a gap in its text has no spillover predictor.
-    places <- words[c("stimulus", "word_position")]
-    earlier <- replace(places, "word_position", places$word_position - lag)
-    before <- match_rows(earlier, places, names(places))
-    for (name in names(Filter(length, values))) {
-      rows[[with_lags(name, settings)[lag + 1]]] <- values[[name]][before][at]
-    }
-  }
-  rows$surprisal_sum <- rowSums(rows[with_lags("surprisal", settings)])
-  rows$time <- rows$response
-  rows$word_type <- tolower(gsub("^\\p{P}+|\\p{P}+$", "", rows$word, perl = TRUE))
-  rows$position <- rows$position / max(abs(rows$position), na.rm = TRUE)
-  rows
-}
-
 reading_labels <- c("participant", "item", "word_type", "word_id")
 
-# Each model's rows. All models get the same ones, so that their fits can be compared.
-common_reading_rows <- function(run) {
+# The tables that `f` gives for each model's rows in each measure. All models get the
+# same rows, so that their fits can be compared. An experiment, or a study with a
+# baseline of its own, is fitted only if it has a formula.
+reading_tables <- function(run, f) {
   design <- run$design
-  if (design$kind != "reading times") {
+  other <- length(design$factors) || !is.null(design$responses[["baseline"]])
+  if (design$kind != "reading times" || other && is.null(design$analysis$formula)) {
     return(NULL)
   }
-  models <- stats::setNames(nm = unique(as.character(run$words$model)))
-  each <- lapply(models, reading_time_rows, run = run)
-  needed <- if (is.null(design$analysis$formula)) reading_columns(design$reading_times)
-  needed <- c("time", "surprisal", needed, model_columns(design))
-  complete <- lapply(each, \(rows) stats::complete.cases(rows[unique(needed)]))
-  scored <- vapply(complete, sum, 0) >= 3
-  common <- Reduce(`&`, complete[scored])
-  if (sum(common) >= 3) lapply(each[scored], \(rows) rows[common, ])
+  data <- response_data(run)
+  measures <- measures_of(data$settings)
+  models <- stats::setNames(nm = unique(as.character(data$parts$model)))
+  needed <- if (is.null(design$analysis$formula)) reading_terms(data$settings)
+  needed <- unique(c("time", "surprisal", needed, model_columns(design)))
+  cases <- lapply(measures, function(measure) {
+    each <- lapply(models, \(model) predictor_rows(data, model, measure$name))
+    complete <- lapply(each, \(rows) stats::complete.cases(rows[needed]))
+    scored <- vapply(complete, sum, 0) >= 3
+    common <- Reduce(`&`, complete[scored])
+    lapply(if (sum(common) >= 3) models[scored], function(model) {
+      keys <- list(model = factor(model, models), measure = measure$name)
+      list(
+        rows = each[[model]][common, ],
+        measure = measure,
+        keys = keys[seq_len(min(length(measures), 2))]
+      )
+    })
+  })
+  stack_tables(map_parallel(unlist(unname(cases), recursive = FALSE), function(case) {
+    lapply(f(case$rows, case$measure), with_keys, case$keys)
+  }))
+}
+
+reading_terms <- function(settings) {
+  c(control_columns(settings), with_lags("surprisal", settings))
 }
 
 # Readers and texts differ in how surprisal affects them. A reader who is sensitive at
 # one lag is so at the others too, which the slope of the lags' sum allows for.
-reading_formula <- function(rows, design) {
-  settings <- design$reading_times
-  response <- if (settings$log) quote(log(time)) else quote(time)
+reading_formula <- function(rows, design, measure) {
+  settings <- exact_list(design$responses)
+  response <- response_call(measure)
   own <- own_formula(design$analysis$formula, response)
   if (!is.null(own)) {
     return(own)
   }
-  fixed <- c("position", reading_columns(settings)[-(1:2)], design$analysis$covariates)
+  fixed <- c(reading_terms(settings), design$analysis$covariates)
   units <- as.list(intersect(reading_labels, names(rows)))
   units <- estimable_groupings(rows, units, character())
   slopes <- c(with_lags("surprisal", settings), if (settings$spillover) "surprisal_sum")
@@ -109,18 +89,15 @@ is_surprisal_term <- function(term) {
 }
 
 reading_tests <- function(run) {
-  each <- common_reading_rows(run)
-  tables <- map_parallel(names(each), function(model) {
-    formula <- reading_formula(each[[model]], run$design)
-    fit <- fit_surprisal(each[[model]], formula)
-    tables <- c(reading_claims(fit, run$design), fit_tables(fit))
-    lapply(tables, with_keys, list(model = factor(model, names(each))))
+  tables <- reading_tables(run, function(rows, measure) {
+    fit <- fit_surprisal(rows, reading_formula(rows, run$design, measure))
+    settings <- exact_list(c(run$design$responses, measure))
+    c(reading_claims(fit, settings), fit_tables(fit))
   })
-  with_prefix(stack_tables(tables), "reading_")
+  with_prefix(tables, "reading_")
 }
 
-reading_claims <- function(fit, design) {
-  settings <- design$reading_times
+reading_claims <- function(fit, settings) {
   space <- term_space(fit)
   involved <- vapply(formula_terms(fit$aliased)$fixed, is_surprisal_term, NA)
   terms <- space_terms(space)[involved]
@@ -158,7 +135,7 @@ reading_claims <- function(fit, design) {
 reading_slopes <- function(judge, weights, mean_time, settings) {
   in_unit <- function(x) if (settings$log) expm1(x) * mean_time else x
   judge$smallest <- settings$smallest
-  judge$scale$unit <- settings$unit %||% "ms"
+  judge$scale$unit <- settings$unit %||% "response"
   rows <- lapply(names(weights), function(term) {
     test <- test_of(judge, weights[[term]])
     percent <- if (settings$log) 100 * expm1(test$estimate) else NA_real_
@@ -195,25 +172,34 @@ likelihood_gain <- function(fit) {
 }
 
 reading_bins <- function(run) {
-  each <- common_reading_rows(run)
-  bins <- lapply(names(each), function(model) {
-    rows <- each[[model]]
+  reading_tables(run, function(rows, measure) {
     n <- min(10, max(nrow(rows) %/% 10, 2))
     rows$bin <- ceiling(n * rank(rows$surprisal, ties.method = "min") / nrow(rows))
     units <- intersect(c("participant", "word_id"), names(rows))
-    with_keys(
-      keys = list(model = factor(model, names(each))),
-      by_group(rows, "bin", function(x) {
+    list(
+      reading_bins = by_group(rows, "bin", function(x) {
         cbind(surprisal = mean(x$surprisal), summarise_means(x, NULL, units, "time"))
       })
     )
   })
-  list(reading_bins = stack_rows(bins))
 }
 
-describe_reading <- function(name, tables, design, stats = FALSE) {
+describe_readings <- function(analysis, stats = FALSE) {
+  for_each_model(analysis, "reading_gain", function(name, tables, design) {
+    lapply(measures_of(design$responses), function(measure) {
+      own <- part_tables(tables, part = data.frame(measure = measure$name))
+      if (!is.null(own$reading_gain)) {
+        describe_reading(name, own, design, measure, stats)
+      }
+    })
+  })
+}
+
+describe_reading <- function(name, tables, design, measure, stats) {
   gain <- tables$reading_gain
-  settings <- design$reading_times
+  settings <- exact_list(c(design$responses, measure))
+  what <- measure_name(design, measure$name)
+  noun <- if (what == "reading time") "time" else "response"
   if (gain$verdict == "not tested") {
     return(glue("The surprisal of {name} could not be tested, because {gain$note}."))
   }
@@ -229,8 +215,8 @@ describe_reading <- function(name, tables, design, stats = FALSE) {
   slope <- utils::tail(tables$reading_slopes, 1)
   paragraph(
     glue(
-      "On {counted(gain$n, 'time')}, the surprisal of {name} {did} reading
-      time{if (length(controls)) paste(' beyond', controls)}, {claim_test(gain)}."
+      "On {counted(gain$n, noun)}, the surprisal of {name} {did}
+      {what}{if (length(controls)) paste(' beyond', controls)}, {claim_test(gain)}."
     ),
     if (length(tested) > 1 && !all(tested %in% with_lags("surprisal", settings))) {
       glue("That tests {and_list(tested)} together.")
@@ -241,13 +227,15 @@ describe_reading <- function(name, tables, design, stats = FALSE) {
     },
     if (NROW(slope)) {
       over <- if (slope$term == "total") ", summed over the word and its spillover,"
-      subject <- glue("the cost of one {sub('s$', '', design$scoring$unit)}{over}")
+      cost <- if (noun == "time") "cost of" else "change for"
+      subject <- glue("the {cost} one {sub('s$', '', design$scoring$unit)}{over}")
       describe_claim(slope, subject, settings$smallest, stats)
     },
     if (NROW(slope) && settings$log) {
       glue(
-        "That is {number(slope$percent)}% of the mean time of
-        {number(slope$mean_time, if (slope$mean_time < 10) 2 else 0)} {slope$scale}."
+        "That is {number(slope$percent)}% of the mean {noun} of
+        {paste(c(number(slope$mean_time, 2 * (slope$mean_time < 10)), measure$unit),
+        collapse = ' ')}."
       )
     }
   )
@@ -260,20 +248,15 @@ describe_reading_methods <- function(analysis) {
   }
   times <- nrow(analysis$reading_times)
   paragraph(
-    if (fits$nobs[1] < times) {
+    if (is.null(fits[["measure"]]) && fits$nobs[1] < times) {
       glue(
         "Of {counted(times, 'row')}, {count_text(times - fits$nobs[1])} were left out
-        because they lacked a time or a predictor{
+        because they {if (length(analysis$design$exclusions)) 'were excluded or
+        '}lacked a time or a predictor{
         if (nrow(fits) > 1) ' in some language model'}."
       )
     },
-    if (isTRUE(analysis$design$gaps > 0)) {
-      glue(
-        "The texts had {counted(analysis$design$gaps, 'gap')} where words were missing,
-        and the language models read them with those gaps closed."
-      )
-    },
-    describe_fits(fits, "the times"),
+    describe_fits(fits, "the responses (time)"),
     if (any(fits$method != "none")) {
       glue(
         "The surprisal terms were tested together by an F test in that model. The gain
@@ -293,7 +276,7 @@ reading_section <- function(parts) {
     ),
     parts$figure(
       "reading_times",
-      "Reading time in equal bins of surprisal, with 95% intervals.",
+      "The response in equal bins of surprisal, with 95% intervals.",
       "Nothing is controlled."
     ),
     parts$table("reading_gain", "What surprisal adds"),
@@ -310,7 +293,11 @@ reading_section <- function(parts) {
 plot_reading_times <- function(run) {
   run <- as_opened_run(run)
   bins <- table_of(run, "reading_bins", reading_bins)
-  bins$.panel <- short_names(bins$model)
+  bins$.model <- short_names(bins$model)
+  bins$.panel <- cell_labels(bins, intersect(c("measure", ".model"), names(bins)))
+  measures <- measures_of(run$design$responses)
+  one <- length(measures) == 1
+  name <- if (one) measure_name(run$design, names(measures)) else "response"
   plot <- ggplot2::ggplot(bins, aes(.data$surprisal, .data$mean)) +
     ggplot2::geom_pointrange(
       aes(ymin = .data$conf.low, ymax = .data$conf.high),
@@ -320,7 +307,7 @@ plot_reading_times <- function(run) {
     ) +
     ggplot2::labs(
       x = score_title(run$design),
-      y = glue("Mean time ({run$design$reading_times$unit %||% 'ms'})")
+      y = paste0("Mean ", name, if (one) sprintf(" (%s)", measures[[1]]$unit))
     )
-  in_panels(plot, across = 3)
+  in_panels(plot, across = 3, scales = if (one) "fixed" else "free_y")
 }

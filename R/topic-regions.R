@@ -5,11 +5,17 @@ region_topic <- function() {
     tables = list(region_summaries, region_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$region_means)) {
-        c(regions = plot_regions, residual_figure(analysis, "region_"))
+        c(
+          regions = plot_regions,
+          if (!is.null(analysis$tables$region_differences)) {
+            c(region_differences = plot_region_differences)
+          },
+          residual_figure(analysis, "region_")
+        )
       }
     },
     findings = function(analysis) {
-      if (analysis$design$kind == "regions") {
+      if (analysis$design$kind == "regions" && is.null(analysis$design$critical)) {
         for_each_model(analysis, "region_effects", describe_region_findings)
       }
     },
@@ -24,6 +30,8 @@ region_topic <- function() {
 region_scores <- function(run) {
   design <- run$design
   scores <- if (design$kind %in% c("suites", "reading times")) {
+    NULL
+  } else if (design$kind == "regions" && !length(c(design$factors, design$regions))) {
     NULL
   } else if (!is.null(run$regions)) {
     run$regions
@@ -53,7 +61,12 @@ region_summaries <- function(run) {
   }
   list(
     region_means = means(design$by),
-    region_group_means = if (!is.null(group)) means(group)
+    region_group_means = if (!is.null(group)) means(group),
+    region_differences = if (
+      design$kind == "regions" && length(design$regions) && !isTRUE(design$critical)
+    ) {
+      region_differences(scores, design)
+    }
   )
 }
 
@@ -67,6 +80,9 @@ region_tests <- function(run) {
     is.null(scores) || !choice && (design$kind != "regions" || !length(design$factors))
   ) {
     return(NULL)
+  }
+  if (isTRUE(design$critical)) {
+    return(NULL) # Its only regions are the critical word and the spillover.
   }
   response <- measure_column(design)
   keys <- c(if (!choice) design$condition, "region")
@@ -191,6 +207,12 @@ region_section <- function(parts) {
       glue("Each region is tested on its difference, {difference_meaning(design)}.")
     },
     parts$figure("regions", "Surprisal by region.", interval_phrase(design)),
+    parts$figure(
+      "region_differences",
+      "Differences within items, by region.",
+      interval_phrase(design)
+    ),
+    parts$table("region_differences", "Differences by region", folded = TRUE),
     parts$table("region_means", "Means by region", folded = TRUE),
     parts$table("region_group_means", glue("Means by {spoken(design$analysis$group)}")),
     test_tables(parts, "region_", "regions", folded = choice)
@@ -221,4 +243,11 @@ plot_regions <- function(run) {
     ggplot2::labs(x = "Region", y = score_title(design))
   across <- if (length(unique(means$.x)) > 4) 2 else 4
   in_panels(plot, across, height = if (nlevels(means$.panel) > across) 1.9 else 2.8)
+}
+
+#' @rdname plot_choices
+#' @export
+plot_region_differences <- function(run) {
+  run <- as_opened_run(run)
+  difference_plot(table_of(run, "region_differences", region_summaries), run$design)
 }

@@ -74,5 +74,41 @@ if __name__ == "__main__":
             )
         ],
     }
+    tables["factorial/stimuli.csv"] = [
+        {
+            "item": item,
+            "condition": f"{filler}_{gap}",
+            "opening": "I know",
+            "complementizer": filler,
+            "clause": f"{subject[0].lower()}{subject[1:]} {verb}",
+            "object": theme if gap == "nogap" else "",
+            "recipient": "to the visitor",
+            "ending": "last week.",
+        }
+        for item, (verb, subject, theme) in enumerate(frames, start=1)
+        for gap in ("nogap", "gap")
+        for filler in ("what", "that")
+    ]
+    tables["ratings/sentences.csv"] = [
+        {"sentence": row[column], "placeholder_rating": noise.randint(10, 70) / 10}
+        for row in tables["choice/stimuli.csv"]
+        for column in ("double_object", "prepositional")
+    ]
+    tables["experiment/trials.csv"] = [
+        {
+            "participant": participant,
+            "item": item,
+            "punctuation": kind,
+            "sentence": " ".join([opening + mark, noun, *rest]),
+            "position": len(f"{opening} {noun}".split()) + 1 + region,
+            "word": word,
+            "region": region,
+            "placeholder_time": noise.randint(250, 450),
+        }
+        for participant in range(1, 7)
+        for item, (opening, noun, *rest) in enumerate(GARDEN_PATHS, start=1)
+        for kind, mark in [(("none", ""), ("comma", ","))[(item + participant) % 2]]
+        for region, word in enumerate(" ".join(rest).split()[:2])
+    ]
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(STARTERS / name, index=False, lineterminator="\n")

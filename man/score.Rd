@@ -35,7 +35,8 @@ score(
   cache = TRUE,
   progress = TRUE,
   texts = NULL,
-  allow_gaps = FALSE
+  allow_gaps = FALSE,
+  frequency = NULL
 )
 
 load_model(model, ...)
@@ -107,6 +108,9 @@ in a column, name that in \code{text}.}
 
 \item{allow_gaps}{Without the full texts, whether to score the words even though some
 positions are missing.}
+
+\item{frequency}{A language's code, such as \code{"en"}, or a file of word frequencies.
+It adds \code{zipf} for words, and \code{slor} for whole texts.}
 
 \item{...}{For \code{load_model()}: \code{engine}, \code{device}, \code{precision},
 \code{batch_tokens} or \code{trust_remote_code}.}

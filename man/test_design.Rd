@@ -30,7 +30,8 @@ test_design(
 \item{response}{A column of 0 and 1, of ratings, or of continuous scores.}
 
 \item{contrasts}{Planned contrasts: a list of lists with \code{name}, \code{weights}
-(named by level) and, if there are several factors, \code{factor}.}
+(named by level) and, if there are several factors, \code{factor}. With several names in
+\code{factor}, the weights are named by cell, as in \code{"what, gap"}.}
 
 \item{formula}{A formula to fit in place of the design's model.}
 

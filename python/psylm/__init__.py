@@ -7,7 +7,12 @@ from psylm.errors import PsylmError
 
 if TYPE_CHECKING:
     from psylm.corpus.extraction import find_relatives
-    from psylm.r_bridge.fits import fit_choice, fit_ratings, fit_surprisal
+    from psylm.r_bridge.fits import (
+        compare_predictors,
+        fit_choice,
+        fit_ratings,
+        fit_surprisal,
+    )
     from psylm.r_bridge.probing import probe_layers
     from psylm.runs.analysis import analyse
     from psylm.runs.exchange import export_sentences, import_surprisals
@@ -22,6 +27,7 @@ __all__ = [
     "PsylmError",
     "analyse",
     "check_study",
+    "compare_predictors",
     "export_sentences",
     "find_relatives",
     "fit_choice",
@@ -44,6 +50,7 @@ _MODULES = {
     "__version__": "psylm.resources",
     "analyse": "psylm.runs.analysis",
     "check_study": "psylm.runs.study",
+    "compare_predictors": "psylm.r_bridge.fits",
     "export_sentences": "psylm.runs.exchange",
     "find_relatives": "psylm.corpus.extraction",
     "fit_choice": "psylm.r_bridge.fits",

@@ -128,5 +128,6 @@ def test_the_guide_works_as_written(cli, tmp_path, monkeypatch):
     subprocess.run(
         ["Rscript", "-e", blocks(guide, "r")[0].replace("\n", ";")], check=True
     )
-    for code in blocks(guide, "python") + blocks(ROOT / "docs/scoring.md", "python"):
+    pages = [guide, ROOT / "docs/scoring.md", ROOT / "docs/predicting-people.md"]
+    for code in [code for page in pages for code in blocks(page, "python")]:
         exec(code, {})  # noqa: S102 - the manual's own examples.

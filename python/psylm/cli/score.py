@@ -49,6 +49,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     result.add_argument(
         "--entropy", action="store_true", help="add the entropy of that prediction"
     )
+    result.add_argument(
+        "--frequency",
+        metavar="LANGUAGE_OR_FILE",
+        help="add each word's Zipf frequency, or each text's SLOR; such as en",
+    )
     result.add_argument("--prefix", help="put before the names of the new columns")
     result.add_argument(
         "--plot",

@@ -53,6 +53,7 @@ def read_input(arguments: Namespace, also: Sequence[str] = ()) -> "Table":
         [
             arguments.file,
             getattr(arguments, "texts", None),
+            getattr(arguments, "frequency", None),
             *model_files(arguments.model),
         ],
     )

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials import design_check
+from psylm.materials.contrasts import with_checked_contrasts
+from psylm.materials.critical import cut_at_positions, region_roles, role_names
 from psylm.materials.formula import WHOLE, Chain, Formula, Reference, parse_formula
 from psylm.materials.passages import Passage
 from psylm.materials.predictors import model_columns
@@ -17,9 +19,15 @@ from psylm.tables.table import Table
 
 def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     """Make a study of its settings and table, or list all that is wrong with them."""
+    _check_critical(settings)
     table, layout = one_row_per_text(table, settings.stimuli)
     spellings = [*layout.conditions, *(dict(settings.choice or {}).values())]
-    spellings += [level for each in settings.contrasts for level in each.weights]
+    spellings += [
+        level
+        for each in settings.contrasts
+        for level in each.weights
+        if len(each.factor) < 2
+    ]
     frame = label_stimuli(table, layout, spellings)
     problems = [
         *design_check.row_problems(frame, layout, table.source),
@@ -31,6 +39,9 @@ def assemble(settings: StudyFile, table: Table, source: str) -> Study:
         passages = row_passages(table, shape_of(layout))
         if layout.marker and not (layout.target or layout.target_position):
             check_markers(passages, layout.marker)
+        if layout.critical_position:
+            passages = cut_at_positions(passages, table, layout)
+            layout = layout.but(regions=role_names(layout.spillover))
         notes += design_check.identical_texts(frame, passages, layout)
         labels = [
             *layout.by,
@@ -47,26 +58,51 @@ def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     if layout.marker and passages and not (layout.target or layout.target_position):
         longest = max(passages, key=lambda each: len(each.labels))
         layout = layout.but(regions=list(longest.labels))
-    settings = _with_contrast_factors(settings.but(stimuli=layout))
+    settings = settings.but(stimuli=layout)
     predictions, comparisons = _claims(settings, problems)
+    settings = with_checked_contrasts(settings, frame, problems)
     study = Study(settings, frame, passages, predictions, comparisons)
-    problems += design_check.contrast_problems(frame, settings)
     problems += dict.fromkeys(_reference_problems(study))
     if settings.analysis.smallest_points and not predictions:
         problems.append(
             "`smallest_points` is for rates, and this study has none. Use "
             "`smallest_surprisal`."
         )
+    if settings.scoring.measure in ("slor", "penalised") and (
+        not settings.choice or layout.regions
+    ):
+        problems.append(
+            f"The measure {settings.scoring.measure} is for a [choice] between whole "
+            "texts, without regions."
+        )
     refuse(problems and problems + notes, f"{source}:")
     design_check.warn_of_ties(notes)
-    return replace(study, stimuli=add_texts(frame, passages))
+    roles = region_roles(passages, frame, layout)
+    return replace(study, stimuli=add_texts(frame, passages), region_roles=roles)
 
 
-def _with_contrast_factors(settings: StudyFile) -> StudyFile:
-    factors = settings.stimuli.factors
-    only = factors[0] if len(factors) == 1 else None
-    contrasts = [each.but(factor=each.factor or only) for each in settings.contrasts]
-    return settings.but(contrasts=contrasts)
+def _check_critical(settings: StudyFile) -> None:
+    layout = settings.stimuli
+    others = layout.regions or layout.marker or layout.target or layout.target_position
+    if layout.critical_position and (others or layout.critical):
+        raise InputError(
+            "`critical_position` takes the place of regions and targets. Keep one."
+        )
+    if layout.critical or layout.critical_position:
+        claims = settings.choice or settings.predictions or settings.comparisons
+        if claims or layout.condition or layout.target or not layout.factors:
+            raise InputError(
+                "A critical region is tested for the `factors`. Name those, and leave "
+                "out any condition, target, choice or formula."
+            )
+    elif layout.spillover:
+        raise InputError("`spillover` in [stimuli] goes with a critical region.")
+    if layout.region:
+        raise InputError(
+            "`region` goes with `words`. For region columns, use `regions`."
+        )
+    if not layout.first_position and not layout.critical_position:
+        raise InputError("`first_position` goes with `critical_position`.")
 
 
 def _claims(
@@ -118,7 +154,9 @@ def _reference_problems(study: Study) -> list[str]:
         if not (layout.target or layout.target_position):
             return ["[swap] needs a `target` in [stimuli]."]
     if not references:
-        return [] if layout.factors else ["Add [choice], [[predictions]] or `factors`."]
+        if layout.factors or study.settings.humans:
+            return []
+        return ["Add [choice], [[predictions]], [humans] or `factors`."]
     if layout.condition is None:
         return ["[stimuli] needs `condition`: the column of the texts to compare."]
     if layout.condition in layout.factors:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from psylm.errors import and_more, suggest, warn
+from psylm.errors import and_more, warn
 from psylm.materials.passages import Passage
-from psylm.materials.study_file import Stimuli, StudyFile
+from psylm.materials.study_file import Stimuli
 
 
 def _name(columns: Sequence[str], values: Sequence[object]) -> str:
@@ -98,32 +98,3 @@ def identical_texts(
 def warn_of_ties(notes: Sequence[str]) -> None:
     if notes:
         warn(notes[0] + and_more(len(notes) - 1, "pair"))
-
-
-def contrast_problems(frame: pd.DataFrame, settings: StudyFile) -> Iterator[str]:
-    layout = settings.stimuli
-    comparisons = [each.name or each.formula for each in settings.comparisons]
-    for contrast in settings.contrasts:
-        start = f"The contrast {contrast.name!r}"
-        if contrast.factor not in layout.factors:
-            yield f"{start} needs a `factor`. Choose from: {', '.join(layout.factors)}."
-            continue
-        levels = frame[contrast.factor].unique().tolist()
-        named = [(level, levels) for level in contrast.weights]
-        if contrast.comparison:
-            named.append((contrast.comparison, comparisons))
-        if contrast.between:
-            if len(layout.by) != 1 or len(contrast.between) != 2:
-                yield f"{start}: `between` takes two values of the one `by` column."
-                continue
-            named += [
-                (each, frame[layout.by[0]].unique().tolist())
-                for each in contrast.between
-            ]
-        for name, known in named:
-            if name not in known:
-                yield (
-                    f"{start} names {name!r}, which is unknown. {suggest(name, known)}"
-                )
-        if abs(sum(contrast.weights.values())) > 1e-3:
-            yield f"{start} has weights that do not add up to 0. Correct them."

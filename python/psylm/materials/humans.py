@@ -1,14 +1,15 @@
-"""Read human data, and keep of it only what the analysis uses."""
+"""Tie human data to a study's stimuli, and keep of it only what the analysis uses."""
 
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from psylm.errors import InputError, refuse
+from psylm.materials.exclusions import Count, exclude
 from psylm.materials.predictors import formula_columns, participant_codes, responses
+from psylm.materials.selection import unwanted
 from psylm.materials.stimuli import without_remarks
 from psylm.materials.study_file import Humans
 from psylm.tables.labels import fold
@@ -18,27 +19,90 @@ from psylm.tables.table import Table, number_texts
 Design = dict[str, Any]  # As in the manifest.
 
 
-def read_humans(
-    settings: Humans, folder: Path, stimuli: pd.DataFrame, design: Design
-) -> tuple[Humans, pd.DataFrame]:
-    """The settings with their `join`, and a table with the stimuli's own spelling of
-    each label, plain numbers, and participants under codes."""
-    named = [settings.response, *filter(None, [settings.participant]), *settings.join]
-    table, known = settings.read(folder, named), Table(stimuli, "The stimulus table")
+PREDICTING = (
+    "predictors",
+    "baseline",
+    "frequency",
+    "folds",
+    "log",
+    "unit",
+    "region",
+    "spillover",
+)
+
+
+class Tied(NamedTuple):
+    """The rows that are kept, with the stimuli's spelling of the `labels` that tie
+    them to the stimuli. `left_out` counts the others."""
+
+    table: Table
+    labels: pd.DataFrame
+    left_out: list[Count]
+
+
+def tie(settings: Humans, table: Table, stimuli: pd.DataFrame, design: Design) -> Tied:
+    known = Table(stimuli, "The stimulus table")
     join = _join(settings, table, known, design)
-    table = without_remarks(table, [*named, *join.values()])
-    frame = _matched(table, known, join)
-    own = settings.participant, settings.response
-    for name, values in formula_columns(
-        table, settings.formula, but=[*join, *own], participant=settings.participant
+    table = without_remarks(table, [*needed_columns(settings), *join.values()])
+    counts = []
+    dropped = np.zeros(len(table.frame), bool)
+    for rule, rows in unwanted(table, settings.keep, settings.drop):
+        counts.append(
+            {
+                "rule": rule,
+                "n": int((rows & ~dropped).sum()),
+                "of": int((~dropped).sum()),
+            }
+        )
+        dropped |= rows
+    table = table.rows(~dropped)
+    return Tied(table, _matched(table, known, join), counts)
+
+
+def needed_columns(settings: Humans) -> list[str]:
+    return [
+        *settings.response,
+        *filter(None, [settings.participant, settings.region]),
+        *settings.join,
+    ]
+
+
+def preferences(
+    settings: Humans, tied: Tied, design: Design
+) -> tuple[pd.DataFrame, list[Count]]:
+    """The table of one response by item or condition, with plain numbers and
+    participants under codes; and the count of what was excluded."""
+    table, frame, (name,) = tied.table, tied.labels.copy(), settings.response
+    own = [*frame.columns, settings.participant, name]
+    for column, values in formula_columns(
+        table, settings.formula, but=own, participant=settings.participant
     ).items():
-        frame[name] = values
+        frame[column] = values
+    people = None
     if settings.participant:
-        frame[settings.participant] = participant_codes(table, settings.participant)
+        frame[settings.participant] = people = participant_codes(
+            table, settings.participant
+        )
     elif table.has("n"):
         frame["n"] = number_texts(table.numbers("n", allow_missing=True))
-    frame[settings.response] = number_texts(_responses(table, settings, design))
-    return settings.but(join=list(join)), frame
+    numbers, counts = exclude(
+        _responses(table, settings, design), name, [], settings, people
+    )
+    frame[name] = number_texts(numbers)
+    return frame, [*tied.left_out, *counts]
+
+
+def check_preference_keys(settings: Humans) -> None:
+    """With a choice or predictions, people are compared with the trials."""
+    unused = [key for key in PREDICTING if key in settings.model_fields_set]
+    unused += ["a second `response`"] * (len(settings.response) > 1)
+    refuse(
+        [
+            f"These human data are compared with the study's conditions, so [humans] "
+            f"takes no {key}. That is for responses to single texts, regions or words."
+            for key in unused
+        ]
+    )
 
 
 def _join(
@@ -57,7 +121,7 @@ def _join(
     if (
         condition
         and table.has(condition)
-        and fold(condition) != fold(settings.response)
+        and fold(condition) not in map(fold, settings.response)
         and _keys(table, condition) & _keys(stimuli, condition)
     ):
         join[condition] = condition
@@ -109,7 +173,7 @@ def _matched(table: Table, stimuli: Table, join: dict[str, str]) -> pd.DataFrame
 
 
 def _responses(table: Table, settings: Humans, design: Design) -> np.ndarray:
-    name, scale = settings.response, settings.scale
+    (name,), scale = settings.response, settings.scale
     words = {"true": "1", "false": "0"}
     if choice := design["choice"]:
         words |= {fold(choice["option"]): "1", fold(choice["over"]): "0"}
@@ -124,7 +188,7 @@ def _responses(table: Table, settings: Humans, design: Design) -> np.ndarray:
         ]
     )
     plain = Table(pd.DataFrame({name: cells}, table.frame.index), table.source)
-    numbers = responses(plain, name, settings.missing, trusted=bool(scale))
+    numbers = responses(plain, name, settings.missing, trusted=settings.has_range)
     if scale:
         table.refuse_rows(
             (numbers < min(scale)) | (numbers > max(scale)),

@@ -9,11 +9,12 @@ import pandas as pd
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials.assembly import assemble
-from psylm.materials.humans import read_humans
+from psylm.materials.people import human_effects, with_humans
 from psylm.materials.reading_times import reading_time_columns, reading_time_study
+from psylm.materials.responses import study_frequencies
 from psylm.materials.stimuli import needed_columns, numbered, shape_of, without_remarks
 from psylm.materials.study import Study
-from psylm.materials.study_file import Humans, StudyFile, read_study_file
+from psylm.materials.study_file import ReadingTimes, StudyFile, read_study_file
 from psylm.materials.suites import load_suites, suite_files
 from psylm.materials.templates import fill_template, lexicon_columns
 from psylm.resources import BUNDLED_STUDIES
@@ -101,7 +102,87 @@ def load_study(path: Path) -> Study:
             tables[name] = _reference_table(section.read(folder), study)
             sources.append(section.path(folder))
     study = replace(study, tables=tables, sources=tuple(sources), item_column=item)
-    return with_humans(study, settings.humans, folder) if settings.humans else study
+    study = _with_frequencies(study, folder)
+    if settings.humans:
+        study = with_humans(study, settings.humans, folder, table)
+    return _with_effects(study, folder)
+
+
+def _with_frequencies(study: Study, folder: Path) -> Study:
+    scoring = study.settings.scoring
+    lists = [
+        scoring.frequency,
+        *(
+            each.frequency
+            for each in (study.settings.humans, study.settings.reading_times)
+            if each
+        ),
+    ]
+    files = [folder / name for name in lists if isinstance(name, str)]
+    study = replace(study, sources=(*study.sources, *filter(Path.is_file, files)))
+    if scoring.measure != "slor":
+        if scoring.frequency:
+            raise InputError(
+                '`frequency` in [scoring] is for measure = "slor". To control for '
+                "frequency, put it beside `response`."
+            )
+        return study
+    if not (frequencies := study_frequencies(study, scoring.frequency, folder)):
+        raise InputError("SLOR needs word frequencies. Set `frequency` in [scoring].")
+    return replace(study, frequencies=frequencies)
+
+
+def _with_effects(study: Study, folder: Path) -> Study:
+    """With the data that turn surprisal into time, and any effects to set beside
+    that."""
+    settings, conversion = study.settings, study.settings.conversion
+    if settings.human_effects and not conversion:
+        raise InputError(
+            "[human_effects] stand beside predicted ones. Add [conversion]."
+        )
+    if not conversion:
+        return study
+    if study.predictions or not (settings.stimuli.factors and study.regions):
+        raise InputError(
+            "[conversion] predicts the effects of `factors` in regions. Name both."
+        )
+    if bool(conversion.study) == bool(conversion.fillers):
+        raise InputError("[conversion] needs `study` or `fillers`, and not both.")
+    if conversion.fillers and not settings.reading_times:
+        raise InputError("`fillers` are rows of a table of words. Use `study` here.")
+    if conversion.study:
+        path = folder / Path(conversion.study).expanduser()
+        path = path / "study.toml" if path.is_dir() else path
+        if (
+            read_study_file(path).conversion
+            or not (other := load_study(path)).settings.reading_times
+        ):
+            raise InputError(
+                f"{path} must be a study with a word in each row, and without a "
+                "[conversion] of its own."
+            )
+        if other.notes["responses"]["corrected"] and not settings.reading_times:
+            raise InputError(
+                f"{path} sets `corrected`, and regions have no corrected surprisal. "
+                "Remove it."
+            )
+        notes = {
+            "conversion_responses": other.notes["responses"],
+            "conversion_title": other.settings.title or other.name,
+        }
+        study = replace(
+            study,
+            conversion=other,
+            tables=study.tables | {"conversion_times": other.tables["reading_times"]},
+            sources=(*study.sources, *other.sources),
+            notes=study.notes | notes,
+        )
+    if section := settings.human_effects:
+        tables = study.tables | {"human_effects": human_effects(study, folder)}
+        study = replace(
+            study, tables=tables, sources=(*study.sources, section.path(folder))
+        )
+    return study
 
 
 def _completed(settings: StudyFile, path: Path) -> StudyFile:
@@ -110,9 +191,21 @@ def _completed(settings: StudyFile, path: Path) -> StudyFile:
     name, layout = settings.name or default, settings.stimuli
     if not re.fullmatch(r"[^./\\:\0][^/\\:\0]*", name):
         raise InputError(f"{path}: the name {name!r} cannot name a folder.")
+    if layout.words and (humans := settings.humans) and not settings.reading_times:
+        keys = humans.model_dump(include=set(ReadingTimes.model_fields))
+        for key in humans.model_fields_set - keys.keys():
+            raise InputError(
+                f"{path}: with a word in each row, the responses are columns of that "
+                f"table, and [humans] takes no `{key}`. Remove it."
+            )
+        times = ReadingTimes.model_construct(**keys)
+        settings = settings.but(humans=None, reading_times=times)
+    elif layout.words and settings.humans:
+        raise InputError(f"{path}: keep [humans] or [reading_times], and not both.")
     if bool(layout.words) != bool(settings.reading_times):
         raise InputError(
-            f"{path}: `words` in [stimuli] and [reading_times] go together."
+            f"{path}: `words` in [stimuli] goes with [reading_times] or [humans]. For "
+            "responses to regions or whole texts, use [humans]."
         )
     if settings.analysis.formula and settings.analysis.covariates:
         raise InputError(
@@ -134,17 +227,3 @@ def _reference_table(table: Table, study: Study) -> pd.DataFrame:
             name, map(str, study.stimuli[name].unique())
         )
     return frame
-
-
-def with_humans(study: Study, humans: Humans, folder: Path) -> Study:
-    if study.settings.reading_times:
-        raise InputError(
-            "A reading-time study has its own human data, and takes no more."
-        )
-    settings, table = read_humans(humans, folder, study.stimuli, study.record())
-    return replace(
-        study,
-        settings=study.settings.but(humans=settings),
-        tables=study.tables | {"humans": table},
-        sources=(*study.sources, humans.path(folder)),
-    )

@@ -15,10 +15,12 @@ SHOWN_CHARACTERS = 400
 
 
 def describe_study(study: Study) -> list[str]:
-    design = _times(study) if study.settings.reading_times else _design(study)
-    lines = [*design, *_people(study), "", "The model reads these texts, among others:"]
+    lines = [*_design(study), *_responses(study), *_people(study), *_exclusions(study)]
+    lines += ["", "The model reads these texts, among others:"]
     for row in _examples(study):
         lines += _text(study, row)
+    if study.settings.reading_times:  # Its texts may be fillers, and in any order.
+        return lines
     if slips := list(dict.fromkeys([*lacking_contexts(study), *possible_slips(study)])):
         lines += [
             "",
@@ -45,9 +47,8 @@ def _within(frame: pd.DataFrame, unit: list[str], names: Sequence[str]) -> list[
 def _design(study: Study) -> Iterator[str]:
     layout, stimuli = study.settings.stimuli, study.stimuli
     unit, factors = [*layout.by, "item"], layout.factors
-    source = (
-        f"the column {study.item_column}" if study.item_column else "the table's rows"
-    )
+    source = "the texts" if layout.words else "the table's rows"
+    source = f"the column {study.item_column}" if study.item_column else source
     yield f"Items: {stimuli.groupby(unit).ngroups:,}, from {source}"
     within = _within(stimuli, unit, factors)
     for title, names in {
@@ -59,27 +60,43 @@ def _design(study: Study) -> Iterator[str]:
     }.items():
         if names:
             yield f"{title}: {_levels(stimuli, names)}"
+    if study.regions:
+        yield f"Regions: {', '.join(study.regions)}"
 
 
-def _times(study: Study) -> Iterator[str]:
-    rows = study.tables["reading_times"]
-    usable = rows["response"].notna() & rows["word_id"].notna()
-    yield f"Items: {rows['item'].nunique():,}"
-    yield (
-        f"Times: {usable.sum():,} of {len(rows):,} rows, on "
-        f"{rows['word_id'].nunique():,} words"
-    )
-    if "participant" in rows:
+def _responses(study: Study) -> Iterator[str]:
+    if not (settings := study.notes.get("responses")):
+        return
+    rows = study.tables.get("reading_times", study.tables.get("responses"))
+    assert rows is not None
+    parts = rows["word_id" if "word_id" in rows else "part_id"]
+    noun = "words" if "word_id" in rows else "regions" if "region" in rows else "texts"
+    for measure, own in (
+        rows[parts.notna()].dropna(subset="response").groupby("measure", sort=False)
+    ):
+        values = own["response"]
+        yield (
+            f"Responses in {measure}: {len(own):,} from {values.min():g} to "
+            f"{values.max():g}, on {parts[own.index].nunique():,} {noun}"
+        )
+    if "participant" in rows and "humans" not in study.tables:
         yield f"Participants: {rows['participant'].nunique():,}"
-    if study.gaps:
-        yield f"Gaps in the texts, which you accepted: {study.gaps:,}"
+    yield f"Word frequency: {settings['frequency'] or 'not used'}"
+    if gaps := study.notes.get("gaps"):
+        yield f"Gaps in the texts, which you accepted: {gaps:,}"
+
+
+def _exclusions(study: Study) -> Iterator[str]:
+    for each in study.notes.get("exclusions", ()):
+        of = f"values of {each['measure']}" if "measure" in each else "rows"
+        yield f"Excluded: {each['n']:,} of {each['of']:,} {of}, where {each['rule']}"
 
 
 def _people(study: Study) -> Iterator[str]:
-    if not (settings := study.settings.humans):
+    if not (settings := study.settings.humans) or "humans" not in study.tables:
         return
     rows = study.tables["humans"]
-    answers = pd.to_numeric(rows[settings.response])
+    answers = pd.to_numeric(rows[settings.response[0]])
     yield (
         f"Human data: {answers.count():,} responses from {answers.min():g} to "
         f"{answers.max():g}, tied to the stimuli by {', '.join(settings.join)}"

@@ -10,7 +10,19 @@ from psylm.tables.numbers import missing_codes
 from psylm.tables.table import Table
 
 NAME = regex.compile(r"`([^`]+)`|([\w.]+)")
+FUNCTION = regex.compile(r"[\w.]+\s*[(=](?!=)|\b(TRUE|FALSE)\b|\"[^\"]*\"|'[^']*'")
 GROUPING = regex.compile(r"\|([^()]*)\)")
+
+
+def _names(text: str) -> list[str]:
+    return [
+        name for name in map("".join, NAME.findall(text)) if name.strip("0123456789.")
+    ]
+
+
+def formula_names(formula: str | None) -> list[str]:
+    """The columns on a formula's right side."""
+    return _names(FUNCTION.sub("(", (formula or "").split("~")[-1]))
 
 
 def formula_columns(
@@ -23,11 +35,8 @@ def formula_columns(
 ) -> dict[str, list[str]]:
     """Those on a formula's right side, and `others`. One that groups is labels."""
 
-    def names(text: str) -> list[str]:
-        return list(map("".join, NAME.findall(text)))
-
     right = (formula or "").split("~")[-1]
-    grouping = names(" ".join(GROUPING.findall(right)))
+    grouping = _names(" ".join(GROUPING.findall(right)))
     people = participant_codes(table, participant) if participant else None
 
     def values(name: str) -> list[str]:
@@ -39,7 +48,7 @@ def formula_columns(
 
     return {
         name: values(name)
-        for name in dict.fromkeys([*names(right), *others])
+        for name in dict.fromkeys([*_names(right), *others])
         if name in table.frame.columns and name not in but
     }
 

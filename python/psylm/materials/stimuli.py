@@ -19,7 +19,7 @@ RESERVED = frozenset(
     measure span pll rate n estimate term contrast statistic source response
     participant verdict note repeat target foil paradigm unknown
     distinct_difference windowed rescored unknown_words n_unscored identical
-    scored_text""".split()
+    scored_text region_role""".split()
 )
 
 
@@ -34,6 +34,8 @@ def needed_columns(layout: Stimuli) -> list[str]:
         *layout.covariates,
         layout.condition,
         layout.repeat,
+        layout.region,
+        layout.critical_position,
         *shape_of(layout).columns,
     ]
     if isinstance(layout.conditions, dict):
@@ -52,7 +54,9 @@ def shape_of(layout: Stimuli, folder: Path = Path()) -> Shape:
         regions=layout.regions,
         marker=layout.marker,
         words=layout.words,
-        by=[*filter(None, [layout.item])] if layout.words else (),
+        by=[*layout.by, *filter(None, [layout.item]), *layout.factors]
+        if layout.words
+        else (),
         position=layout.position,
         separator=layout.separator,
         texts=layout.texts and folder / Path(layout.texts).expanduser(),
@@ -90,20 +94,24 @@ def one_row_per_text(table: Table, layout: Stimuli) -> tuple[Table, Stimuli]:
     return table, layout.but(text="text", conditions=list(layout.conditions))
 
 
+def check_names(names: Sequence[str], source: str) -> None:
+    refuse(
+        [
+            f"{source}: psylm's own tables have a column {name!r}, so a factor, "
+            "condition or cluster cannot. Rename that column."
+            for name in names
+            if name in RESERVED
+        ]
+    )
+
+
 def label_stimuli(
     table: Table, layout: Stimuli, spellings: Sequence[str]
 ) -> pd.DataFrame:
     """The table with tidy labels, under the names that the study file uses."""
     names = [*layout.by, *layout.factors, *layout.clusters, *layout.versions]
     names += filter(None, [layout.condition])
-    refuse(
-        [
-            f"{table.source}: psylm's own tables have a column {name!r}, so a factor, "
-            "condition or cluster cannot. Rename that column."
-            for name in names
-            if name in RESERVED
-        ]
-    )
+    check_names(names, table.source)
     plain = [*layout.covariates, *filter(None, [layout.repeat])]
     frame = table.frame.rename(columns={table.column(n): n for n in [*names, *plain]})
     for name in layout.covariates:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from psylm.materials.formula import Formula
+from psylm.materials.frequency import Frequencies
 from psylm.materials.passages import Passage
 from psylm.materials.study_file import StudyFile
 
@@ -39,7 +40,8 @@ class Study:
     """`stimuli` has a row for each passage. Its columns `stimulus`, `item`, `context`
     and `text` are psylm's; those that `settings.stimuli` names hold tidy labels.
     `sources` are the files that it was read from. `item_column` is the user's name for
-    the items, and None if rows are items."""
+    the items, and None if rows are items. `word_positions` and `region_roles` go by
+    the passages' parts. `notes` go into the manifest."""
 
     settings: StudyFile
     stimuli: pd.DataFrame
@@ -50,7 +52,11 @@ class Study:
     sources: tuple[Path, ...] = ()
     item_column: str | None = None
     word_positions: np.ndarray | None = None
-    gaps: int = 0
+    region_roles: np.ndarray | None = None
+    frequencies: Frequencies | None = None
+    needs_entropy: bool = False
+    conversion: "Study | None" = None
+    notes: dict[str, Any] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -81,6 +87,13 @@ class Study:
         return [] if layout.target or layout.target_position else layout.regions
 
     @property
+    def of_texts(self) -> bool:
+        """Whether people responded to whole texts, and not to parts of them."""
+        layout, humans = self.settings.stimuli, self.settings.humans
+        parts = layout.words or layout.target or layout.target_position
+        return not (parts or humans and humans.region)
+
+    @property
     def kind(self) -> str:
         """What the study compares, which tells R how to analyse it."""
         if self.settings.reading_times:
@@ -101,22 +114,30 @@ class Study:
         ordered = [*layout.by, *layout.factors, *filter(None, [layout.condition])]
         hidden = {"stimuli", "template", "models", "paper_models"}
         record = self.settings.model_dump(exclude=hidden)
-        if record["humans"]:
-            record["humans"]["parsed"] = True
-        return record | {
-            "kind": self.kind,
-            "clusters": layout.clusters,
-            "factors": layout.factors,
-            "by": layout.by,
-            "condition": layout.condition,
-            "regions": self.regions,
-            "item_column": self.item_column,
-            "gaps": self.gaps,
-            "numbers_parsed": True,
-            "covariates": layout.covariates,
-            "has_context": layout.context is not None,
-            "has_target": bool(layout.target or layout.target_position),
-            "levels": {name: self.stimuli[name].unique().tolist() for name in ordered},
-            "predictions": [claim.record() for claim in self.predictions],
-            "comparisons": [claim.record() for claim in self.comparisons],
-        }
+        if self.settings.humans:
+            record["humans"] = self.settings.humans.record()
+        if self.frequencies:
+            record["frequencies"] = self.frequencies.source
+        return (
+            record
+            | self.notes
+            | {
+                "critical": layout.critical or bool(layout.critical_position) or None,
+                "kind": self.kind,
+                "clusters": layout.clusters,
+                "factors": layout.factors,
+                "by": layout.by,
+                "condition": layout.condition,
+                "regions": self.regions,
+                "item_column": self.item_column,
+                "numbers_parsed": True,
+                "covariates": layout.covariates,
+                "has_context": layout.context is not None,
+                "has_target": bool(layout.target or layout.target_position),
+                "levels": {
+                    name: self.stimuli[name].unique().tolist() for name in ordered
+                },
+                "predictions": [claim.record() for claim in self.predictions],
+                "comparisons": [claim.record() for claim in self.comparisons],
+            }
+        )

@@ -12,23 +12,26 @@ from pydantic import (
     Field,
     ValidationError,
     field_serializer,
+    model_validator,
 )
 
 from psylm.errors import InputError, refuse, suggest
+from psylm.materials.selection import selected, split_columns
 from psylm.tables.decoding import read_text
 from psylm.tables.reading import read_table
 from psylm.tables.table import Table
 
-Names = Annotated[
-    list[str],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
-]
-Numbers = Annotated[
-    list[float],
-    BeforeValidator(
-        lambda value: value if isinstance(value, list | tuple) else [value]
-    ),
-]
+
+def _listed(value: object) -> object:
+    values = value if isinstance(value, list | tuple) else [value]
+    texts = [str(each).lower() if isinstance(each, bool) else each for each in values]
+    return value if isinstance(value, dict) else texts
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Numbers = Annotated[list[float], BeforeValidator(_listed)]
+Values = dict[str, Names]
+Range = tuple[float, float]
 
 
 class Section(BaseModel):
@@ -51,15 +54,36 @@ class TableFile(Section):
     sheet: str | None = None
     encoding: str | None = None
     header: bool = True
+    split: Values = {}
+    split_at: str = Field(default="_", min_length=1)
+    keep: Values = {}
+    drop: Values = {}
 
     def path(self, folder: Path) -> Path:
         return folder / Path(self.file).expanduser()
 
-    def read(self, folder: Path, columns: Sequence[str] = ()) -> Table:
+    def read(
+        self, folder: Path, columns: Sequence[str] = (), *, select: bool = True
+    ) -> Table:
+        """Unless the caller is to `select` the rows itself, those that are kept."""
         options = self.model_dump(include={"sheet", "encoding", "header"})
-        table = read_table(self.path(folder), columns, **options)
-        table.require(columns)
-        return table
+        made = {name for names in self.split.values() for name in names}
+        saved = [name for name in (*columns, *self.split) if name not in made]
+        table = read_table(self.path(folder), saved, **options)
+        table.require(saved)
+        early = [
+            {name: values for name, values in rule.items() if name not in made}
+            for rule in (self.keep, self.drop)
+        ]
+        # A row that is not wanted need not split as the others do.
+        table = split_columns(
+            selected(table, *early) if select else table, self.split, self.split_at
+        )
+        late = [
+            {name: values for name, values in rule.items() if name in made}
+            for rule in (self.keep, self.drop)
+        ]
+        return selected(table, *late) if select else table
 
     @field_serializer("file")
     def _without_folders(self, file: str) -> str:
@@ -88,12 +112,18 @@ class Stimuli(TableFile):
     texts: str | None = None
     allow_gaps: bool = False
     separator: str | None = None
+    region: str | None = None
+    critical: str | dict[str, dict[str, str]] | None = None
+    critical_position: str | None = None
+    first_position: Literal[0, 1] = 1
+    spillover: int = Field(default=0, ge=0, le=5)
     covariates: Names = []
     allow_missing: bool = False
 
 
 class Scoring(Section):
-    measure: Literal["sum", "mean"] = "sum"
+    measure: Literal["sum", "mean", "slor", "penalised"] = "sum"
+    frequency: str | None = None
     unit: Literal["bits", "nats"] = "bits"
     bos: bool = True
     pll: Literal["within-word", "original"] = "within-word"
@@ -117,7 +147,7 @@ class Prediction(Section):
 class Contrast(Section):
     name: str
     weights: dict[str, float]
-    factor: str | None = None
+    factor: Names = []
     comparison: str | None = None
     between: Names = []
 
@@ -128,17 +158,88 @@ class Swap(Section):
     note: str = ""
 
 
-class Humans(TableFile):
-    response: str = "response"
+class Responses(Section):
+    """What [humans] and [reading_times] have in common."""
+
+    response: Names
     participant: str | None = None
-    join: Names = []
-    scale: tuple[float, float] | None = None
     missing: Numbers = []
+    keep: Values = {}
+    drop: Values = {}
+    range: Range | dict[str, Range] | None = None
+    trim_sd: float | None = Field(default=None, gt=0)
+    drop_words: Annotated[
+        list[Literal["first", "last", "punctuated"]], BeforeValidator(_listed)
+    ] = []
+    drop_characters: str = ""
+    log: bool | Names = False
+    unit: str | dict[str, str] | None = None
+    frequency: bool | str | None = None
+    spillover: int = Field(default=2, ge=0, le=5)
+    corrected: bool = False
+    predictors: Values | Names = []
+    baseline: str | None = None
+    folds: int = Field(default=10, ge=2)
+    smallest: float | None = Field(default=None, gt=0)
+
+    @property
+    def has_range(self) -> bool:
+        return self.range is not None
+
+    def is_logged(self, measure: str) -> bool:
+        return self.log if isinstance(self.log, bool) else measure in self.log
+
+    def unit_of(self, measure: str) -> str | None:
+        return self.unit.get(measure) if isinstance(self.unit, dict) else self.unit
+
+    @model_validator(mode="after")
+    def _names_its_measures(self) -> Self:
+        for key in ("log", "unit", "range"):
+            given = getattr(self, key)
+            for name in given if isinstance(given, list | dict) else ():
+                if name not in self.response:
+                    raise ValueError(f"`{key}` names {name!r}, which is no `response`")
+        if not self.response or len(set(self.response)) < len(self.response):
+            raise ValueError("`response` needs one or more distinct columns")
+        return self
+
+
+class Humans(TableFile, Responses):
+    file: str = ""
+    response: Names = ["response"]
+    join: Names = []
+    region: str | None = None
+    scale: Range | None = None
     n: int | None = Field(default=None, gt=0)
     formula: str | None = None
-    smallest: float | None = Field(default=None, gt=0)
     source: str = ""
     published: bool = False
+
+    @property
+    def has_range(self) -> bool:
+        return bool(self.range or self.scale)
+
+    def record(self) -> dict[str, Any]:
+        """For R's comparison of people's preferences, which takes one response."""
+        return self.model_dump() | {"response": self.response[0], "parsed": True}
+
+
+class Conversion(Section):
+    study: str | None = None
+    fillers: Values = {}
+
+    @field_serializer("study")
+    def _without_folders(self, study: str | None) -> str | None:
+        return study and Path(study).name
+
+
+class HumanEffects(TableFile):
+    source: str
+    published: bool = True
+    region: str = "region"
+    estimate: str = "estimate"
+    low: str | None = None
+    high: str | None = None
 
 
 class Reference(TableFile):
@@ -157,16 +258,10 @@ class Template(Section):
     rotate: dict[str, dict[str, dict[str, str]]] = {}
 
 
-class ReadingTimes(Section):
-    response: str
-    participant: str | None = None
-    frequency: str | None = None
-    missing: Numbers = []
-    spillover: int = Field(default=2, ge=0, le=5)
-    log: bool = True
-    corrected: bool = False
-    unit: str = "ms"
-    smallest: float | None = Field(default=None, gt=0)
+class ReadingTimes(Responses):
+    log: bool | Names = True
+    unit: str | dict[str, str] | None = "ms"
+    source: str = ""
 
 
 class Prompt(Section):
@@ -208,6 +303,8 @@ class StudyFile(Section):
     corpus: Corpus | None = None
     template: Template | None = None
     reading_times: ReadingTimes | None = None
+    conversion: Conversion | None = None
+    human_effects: HumanEffects | None = None
     prompt: Prompt | None = None
     published: Reference | None = None
 
@@ -223,7 +320,7 @@ def read_study_file(path: Path) -> StudyFile:
     try:
         return StudyFile.model_validate(settings)
     except ValidationError as error:
-        refuse([_explain(problem) for problem in error.errors()], f"{path}:")
+        refuse(list(dict.fromkeys(map(_explain, error.errors()))), f"{path}:")
         raise
 
 
@@ -252,7 +349,11 @@ def _explain(problem: Any) -> str:
         return f"{key!r} is not a key{place}. {remedy}"
     if problem["type"] == "missing":
         return f"{key!r} is missing{place}. Add it."
-    return f"{'.'.join([*sections, key])}: {problem['msg']}, not {problem['input']!r}."
+    if problem["type"] == "value_error":
+        return f"In [{key}], {problem['ctx']['error']}."
+    # For a key that takes several forms, pydantic adds the name of each form.
+    named = [p for p in (*sections, key) if "[" not in p and p not in ("str", "bool")]
+    return f"{'.'.join(named)}: {problem['msg']}, not {problem['input']!r}."
 
 
 def _keys(section: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The R package's mixed models, on pandas frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -8,6 +8,7 @@ from psylm.errors import InputError
 from psylm.r_bridge import bridge
 from psylm.r_bridge.frames import from_columns, to_columns
 from psylm.scoring.options import check_choice
+from psylm.tables.table import as_names
 
 TABLES = ("coefficients", "contrasts", "effects", "fit")
 Columns = str | Sequence[str] | None
@@ -56,6 +57,41 @@ def fit_ratings(
 ) -> pd.DataFrame:
     """Fit an ordinal mixed model, as R's `fit_ratings()` does. See `fit_choice`."""
     return _fit("ratings", data, formula, table, by, within, weights)
+
+
+def compare_predictors(
+    data: pd.DataFrame,
+    baseline: str,
+    predictors: str | Sequence[str] | Mapping[str, str],
+    group: str | None = None,
+    folds: int = 10,
+    *,
+    pairs: bool = False,
+) -> pd.DataFrame:
+    """The gain in log-likelihood from adding each predictor to `baseline`, in sample
+    and on held-out rows, as R's `compare_predictors()` gives it.
+
+    `predictors` are columns, or one-sided formulas by name, such as
+    `{"gpt2": "~ surprisal + previous"}`. Rows with the same `group` stay in one fold.
+    With `pairs`, the result has the differences between the predictors.
+    """
+    if not isinstance(data, pd.DataFrame) or not isinstance(baseline, str):
+        raise InputError(
+            "compare_predictors() takes a pandas DataFrame and then a formula as a "
+            'string, such as "time ~ length + frequency".'
+        )
+    columns = bridge.call(
+        "compare",
+        data=to_columns(data),
+        baseline=baseline,
+        predictors=dict(predictors)
+        if isinstance(predictors, Mapping)
+        else as_names(predictors),
+        group=group,
+        folds=folds,
+        pairs=pairs,
+    )
+    return from_columns(columns)
 
 
 def _fit(

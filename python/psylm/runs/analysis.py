@@ -6,7 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from psylm.materials.humans import read_humans
+from psylm.errors import InputError
+from psylm.materials.humans import (
+    check_preference_keys,
+    needed_columns,
+    preferences,
+    tie,
+)
 from psylm.materials.study import Study
 from psylm.materials.study_file import Humans, checked
 from psylm.r_bridge import bridge
@@ -31,8 +37,21 @@ def analyse(
     else:
         given, stimuli = checked(Humans, humans), folder.read("stimuli")
         folder.check([given.path(Path())])
-        settings, table = read_humans(given, Path(), stimuli, manifest["study"])
-        manifest["study"]["humans"] = settings.model_dump() | {"parsed": True}
+        design = manifest["study"]
+        if "responses" in design or design.get("reading_times") or not given.file:
+            raise InputError(
+                f"To change the human data of {run}, change its study file and run "
+                "`psylm study` again. Its scores are cached."
+            )
+        check_preference_keys(given)
+        tied = tie(
+            given,
+            given.read(Path(), needed_columns(given), select=False),
+            stimuli,
+            design,
+        )
+        table, design["exclusions"] = preferences(given, tied, design)
+        design["humans"] = given.but(join=list(tied.labels.columns)).record()
         _check(manifest["study"], stimuli, table)
         data = Data(manifest, {"humans": table}, folder.data_files())
     with folder.claimed():
@@ -43,7 +62,14 @@ def check_in_r(study: Study) -> None:
     """Have R refuse, before any scoring, a formula or human data that it cannot use."""
     humans = study.tables.get("humans")
     analysis = study.settings.analysis
-    if humans is not None or analysis.formula or analysis.covariates or analysis.group:
+    baseline = study.notes.get("responses", {}).get("baseline")
+    if (
+        humans is not None
+        or baseline
+        or analysis.formula
+        or analysis.covariates
+        or analysis.group
+    ):
         times = study.tables.get("reading_times")
         _check(
             study.record(), study.stimuli if times is None else times.head(1), humans

@@ -29,7 +29,8 @@ LOCK = ".lock"
 INCOMING, OUTDATED = ".incoming", ".outdated"
 PACKAGES = ("torch", "transformers", "tokenizers", "minicons", "pandas", "rpy2")
 TABLES = """stimuli tokens scores regions trials variants comparisons swaps replies
-    words reading_times humans corpus published""".split()
+    words reading_times humans corpus published parts responses conversion_words
+    conversion_times human_effects""".split()
 TRIAL_COLUMNS = ["model", "method", "item", "outcome", "tie", "difference"]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from psylm.materials.passages import Passage
 from psylm.materials.study import Study
+from psylm.runs.predictors import part_table, readout_for, word_table
 from psylm.runs.trials import (
     cell_numbers,
     evaluate,
@@ -17,11 +18,9 @@ from psylm.runs.trials import (
     prediction_margins,
     unknown_items,
 )
-from psylm.scoring.engines.interface import Readout
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.near_ties import settle_near_ties
 from psylm.scoring.options import CHOICES
-from psylm.scoring.parts import describe_parts
 from psylm.scoring.tokens import TokenScores, score_tokens
 
 GIVEN, JOINED, ALONE = "given context", "with context", "alone"
@@ -36,8 +35,7 @@ def measure_study(
     study: Study, model: LanguageModel, request: Request, *, all_variants: bool
 ) -> Tables:
     settings = study.settings
-    if settings.reading_times:
-        request = replace(request, readout=Readout(boundary=model.word_boundaries))
+    request = replace(request, readout=readout_for(study, model))
     readings = dict(_readings(study, model, request, all_variants))
     scores = next(iter(readings.values()))
     if study.predictions and model.kind == "causal":
@@ -45,7 +43,14 @@ def measure_study(
     tables = _score_tables(study, scores)
     measure = settings.scoring.measure
     if settings.reading_times:
-        tables["words"] = _word_table(study, scores, request)
+        tables["words"] = word_table(study, scores, request)
+    elif "responses" in study.tables:
+        tables["parts"] = part_table(study, scores, request)
+    if other := study.conversion:
+        asked = replace(request, readout=readout_for(other, model))
+        read = score_tokens(model, other.passages, asked)
+        other = replace(other, settings=other.settings.but(scoring=settings.scoring))
+        tables["conversion_words"] = word_table(other, read, asked)
     if claims := study.predictions:
         trials = evaluate(study, claims, scores, measure, "prediction")
         trials.insert(0, "method", "surprisal")
@@ -74,11 +79,14 @@ def _score_tables(study: Study, scores: TokenScores) -> Tables:
     }
     if scores.rescored is not None:
         tables["scores"]["rescored"] = scores.rescored * 1
-    if study.regions:
+    if study.regions and not study.settings.reading_times:
         parts = scores.by_part()
         rows = labels.iloc[parts.pop("passage")].reset_index(drop=True)
         names = [label for passage in scores.passages for label in passage.labels]
         tables["regions"] = rows.assign(region=names).join(parts.drop(columns="part"))
+        if study.region_roles is not None:
+            rows = tables["regions"].assign(region_role=study.region_roles)
+            tables["regions"] = rows[rows["region"].isin(study.regions)].copy()
     # R tests these tables itself. The trials leave unknown words out on their own.
     if study.settings.scoring.unknown == "drop" and not study.settings.reading_times:
         left_out = np.flatnonzero(unknown_items(study, scores)) + 1
@@ -89,19 +97,6 @@ def _score_tables(study: Study, scores: TokenScores) -> Tables:
             rows = tables[name]
             rows.loc[rows["stimulus"].isin(left_out), SCORES] = np.nan
     return tables
-
-
-def _word_table(study: Study, scores: TokenScores, request: Request) -> pd.DataFrame:
-    words = describe_parts(scores, "word", request)
-    if study.settings.scoring.unknown == "drop":
-        unknown = scores.part_numbers()[scores.tokens["unknown"]]
-        words.loc[unknown, ["surprisal", "corrected_surprisal"]] = np.nan
-    words = words[["word", "surprisal", "corrected_surprisal", "n_tokens"]].assign(
-        word_id=words.index + 1,
-        stimulus=words["passage"] + 1,
-        word_position=study.word_positions,
-    )
-    return words[words["word_position"] > 0]
 
 
 def _readings(
@@ -199,7 +194,9 @@ def _token_table(study: Study, scores: TokenScores) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "stimulus": tokens["passage"] + 1,
-            "region": regions if study.regions else "",
+            "region": regions
+            if study.regions and not study.settings.reading_times
+            else "",
             "word_position": [position for position, _ in words],
             "word": [word for _, word in words],
             "token_position": tokens.groupby("passage").cumcount() + 1,

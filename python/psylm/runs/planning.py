@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from psylm.errors import InputError, ModelError
-from psylm.materials.loading import one_study, with_humans
+from psylm.materials.loading import one_study
 from psylm.materials.overview import describe_study
+from psylm.materials.people import with_humans
 from psylm.materials.study import Study
 from psylm.materials.study_file import Humans, checked
 from psylm.prompting.hosted import HostedModel, check_key
@@ -160,7 +161,8 @@ def _opened(
     try:
         local = open_model(model, **options.runtime)
         if score:
-            check_tokens(local, study.passages, options.request.measure.straddle)
+            for each in filter(None, (study, study.conversion)):
+                check_tokens(local, each.passages, options.request.measure.straddle)
     except ModelError as error:
         return error
     return local

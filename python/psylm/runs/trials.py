@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from psylm.materials.formula import WHOLE, Reference, snap_ties
+from psylm.materials.frequency import penalised
 from psylm.materials.study import Claim, Study
+from psylm.scoring.options import Measure
 from psylm.scoring.tokens import TokenScores
 from psylm.tables.labels import fold
 
@@ -53,10 +55,25 @@ def cell_numbers(study: Study) -> pd.Series:
 def usable_values(
     study: Study, scores: TokenScores, measure: str, metric: str | None = None
 ) -> pd.DataFrame:
-    values = stimulus_values(scores, metric or measure, suite=metric is not None)
+    if measure in ("slor", "penalised"):
+        values = pd.DataFrame({WHOLE: -_acceptability(study, scores, measure)})
+    else:
+        values = stimulus_values(scores, metric or measure, suite=metric is not None)
     if study.settings.scoring.unknown == "drop":
         values[unknown_items(study, scores).to_numpy()] = np.nan
     return values
+
+
+def _acceptability(study: Study, scores: TokenScores, measure: str) -> np.ndarray:
+    totals = scores.by_passage()
+    surprisals = totals["surprisal"].to_numpy()
+    if measure == "penalised":
+        return penalised(surprisals, totals["n_tokens"].to_numpy())
+    assert study.frequencies is not None
+    texts = [passage.span for passage in scores.passages]
+    return study.frequencies.slor(
+        texts, surprisals, Measure(study.settings.scoring.unit).nats
+    )
 
 
 def is_repeat(study: Study) -> pd.Series:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from psylm.errors import InputError, warn
+from psylm.materials.frequency import Frequencies, open_frequencies, penalised
 from psylm.materials.passages import Passage
 from psylm.materials.shapes import Shape, row_passages
 from psylm.materials.word_rows import word_rows
@@ -59,6 +60,7 @@ def score(
     level: str | None = None,
     rank: bool = False,
     entropy: bool = False,
+    frequency: str | Path | None = None,
     prefix: str = "",
     unit: str = "bits",
     bos: bool = True,
@@ -99,6 +101,9 @@ def score(
     # Rows that are words already say which word they are.
     names = [] if words and level == "word" else LEVEL_COLUMNS[level]
     names = [*names, *SCORE_COLUMNS, *["rank"] * rank, *["entropy"] * entropy]
+    frequencies = open_frequencies(frequency) if frequency else None
+    if frequencies:
+        names += _frequency_columns(level, shape)
     names.append("scored_text")
     table.check_free([prefix + name for name in names])
     passages, row_parts = _passages(table, shape, level)
@@ -119,6 +124,8 @@ def score(
     scores = score_tokens(scorer, passages, request)
     scores.warn_of_unscored_beginnings()
     parts = describe_parts(scores, level, request).assign(model=scorer.name, unit=unit)
+    if frequencies:
+        parts = _with_frequencies(parts, passages, frequencies, level, measure)
     strings = np.array([each.string for each in passages], object)
     parts["scored_text"] = pd.Series(strings[parts["passage"]], dtype=object)
     names += ["corrected_surprisal"] if level == "word" else []
@@ -131,6 +138,36 @@ def score(
     else:
         rows, added = _by_word_row(row_parts, parts, names, level)
     return table.repeated(rows, added.add_prefix(prefix))
+
+
+def _frequency_columns(level: str, shape: Shape) -> list[str]:
+    if level == "token":
+        raise InputError(
+            "Frequencies are those of words. Use another level than token."
+        )
+    whole = level == "text" and not shape.aim
+    return ["slor", "penalised_log_probability"] if whole else ["zipf"]
+
+
+def _with_frequencies(
+    parts: pd.DataFrame,
+    passages: Sequence[Passage],
+    frequencies: Frequencies,
+    level: str,
+    measure: Measure,
+) -> pd.DataFrame:
+    if level != "text":
+        return parts.assign(
+            zipf=parts["word" if level == "word" else "region_text"].map(
+                frequencies.zipf
+            )
+        )
+    texts, total = [each.span for each in passages], parts["surprisal"].to_numpy()
+    return parts.assign(
+        zipf=list(map(frequencies.zipf, texts)),
+        slor=frequencies.slor(texts, total, measure.nats),
+        penalised_log_probability=penalised(total, parts["n_tokens"].to_numpy()),
+    )
 
 
 def _by_word_row(

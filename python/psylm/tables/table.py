@@ -101,10 +101,13 @@ class Table:
     def predictor(self, name: str) -> list[str]:
         """A column for a model, as clean text: numbers with a point if most of its
         values are numbers, and else labels. A missing value is empty."""
-        numbers, missing, unclear = parse_numbers(self.texts(name))
+        numbers, missing, unclear = parse_numbers(texts := self.texts(name))
+        # The logarithm of a count of 0 is infinite, and as good as missing.
+        missing |= np.isin(np.array(texts, object), ["Inf", "-Inf", "inf", "-inf"])
         if (~np.isnan(numbers) | unclear).sum() <= MOSTLY * (~missing).sum():
             return np.where(missing, "", np.array(self.labels(name), object)).tolist()
-        return number_texts(self.numbers(name, allow_missing=True))
+        self.rows(~missing).numbers(name)  # Refuses any value that is not one.
+        return number_texts(numbers)
 
     def refuse_rows(self, wrong: np.ndarray, problem: str) -> None:
         rows = np.flatnonzero(wrong).tolist()

@@ -1,0 +1,534 @@
+# An experiment's effects on people, region by region, beside those of the models.
+experiment_topic <- function() {
+  list(
+    title = "People's effects and the models'",
+    tables = list(experiment_tables),
+    figures = function(analysis) {
+      tables <- analysis$tables
+      c(
+        if (!is.null(tables$compared_effects)) list(effects = plot_effects),
+        if (!is.null(tables$item_effect_correlations)) {
+          list(item_effects = plot_item_effects)
+        }
+      )
+    },
+    findings = \(analysis) describe_experiment(analysis, stats = FALSE),
+    results = \(analysis) describe_experiment(analysis, stats = TRUE),
+    methods = describe_experiment_methods,
+    section = experiment_section
+  )
+}
+
+experiment_tables <- function(run) {
+  design <- run$design
+  observed <- observed_rows(run)
+  if (is.null(observed) && is.null(design$conversion)) {
+    return(NULL)
+  }
+  slopes <- conversion_slopes(run)
+  scored <- scored_rows(run, observed)
+  predicted <- predicted_rows(run, scored, slopes, observed)
+  units <- lapply(measures_of(design$responses), \(each) each$unit)
+  tables <- c(
+    list(conversion_slopes = slopes),
+    region_claims(observed, design, "observed_", "measure", \(rows) {
+      plan_in_unit(
+        design,
+        rows,
+        units[[as.character(rows$measure[1])]],
+        design$responses$smallest
+      )
+    }),
+    # A study of regions has these under their own topic.
+    region_claims(
+      if (!is.null(run$words)) scored,
+      design,
+      "surprisal_",
+      "model",
+      \(rows) {
+        study_plan(
+          design,
+          rows,
+          "surprisal",
+          covariates = NULL,
+          formula = NULL,
+          fit = FALSE
+        )
+      }
+    ),
+    region_claims(predicted, design, "predicted_", c("model", "measure"), \(rows) {
+      replace(plan_in_unit(design, rows, rows$unit[1], NULL), "fit", FALSE)
+    })
+  )
+  tables$compared_effects <- compared_effects(run, tables, predicted)
+  c(tables, item_effects(run, observed, predicted, scored))
+}
+
+with_conditions <- function(rows, run) {
+  design <- run$design
+  labels <- unique(c(design$by, design$factors, grouping_columns(design)))
+  rows[labels] <- lapply(run$stimuli[labels], `[`, rows$stimulus)
+  rows$region <- factor(rows$region, design$regions)
+  rows[!is.na(rows$region), ]
+}
+
+# The responses to the regions of the experimental items.
+observed_rows <- function(run) {
+  data <- response_data(run)
+  rows <- data$rows
+  if (is.null(rows[["region"]]) || !length(run$design$factors)) {
+    return(NULL)
+  }
+  rows <- rows[
+    !is.na(rows$response + rows$word_id) & !(rows[["filler"]] %||% 0) %in% 1,
+  ]
+  rows$stimulus <- data$parts$stimulus[match(rows$word_id, data$parts$word_id)]
+  kept <- intersect(
+    c("measure", "participant", "region", "response", "stimulus", "word_id"),
+    names(rows)
+  )
+  with_conditions(rows[kept], run)
+}
+
+# Each model's surprisal in those regions.
+scored_rows <- function(run, observed) {
+  rows <- run$regions
+  if (!is.null(run$words)) {
+    rows <- run$words[run$words$word_id %in% observed$word_id, ]
+    rows$region <- observed$region[match(rows$word_id, observed$word_id)]
+  }
+  rows <- rows[rows$n_tokens > 0, ]
+  with_conditions(
+    rows[intersect(
+      c("model", "stimulus", "word_id", "region", "surprisal"),
+      names(rows)
+    )],
+    run
+  )
+}
+
+# The same with the `response` that it predicts.
+predicted_rows <- function(run, scored, slopes, observed) {
+  corrected <- isTRUE(conversion_data(run)$settings$corrected)
+  predicted <- by_group(slopes, c("model", "measure"), function(own) {
+    of_model <- function(table) {
+      table[table$model == own$model[1], names(table) != "model"]
+    }
+    rows <- of_model(scored)
+    words <- if (is.null(run$words)) {
+      words_of_tokens(of_model(run$tokens))
+    } else {
+      of_model(run$words)
+    }
+    if (corrected) {
+      words$surprisal <- words$corrected_surprisal
+    }
+    keys <- if (is.null(run$words)) c("stimulus", "region") else "word_id"
+    times <- stats::ave(
+      predicted_times(words, own$estimate),
+      group_ids(words, keys),
+      FUN = sum
+    )
+    rows$response <- replace(
+      times[match_rows(rows, words, keys)],
+      is.na(rows$surprisal),
+      NA
+    )
+    cbind(rows, unit = own$unit[1])
+  })
+  # One measure stands for the other, whatever two files call them.
+  names <- unique(observed$measure)
+  if (length(names) == 1 && length(unique(predicted$measure)) == 1) {
+    predicted$measure <- names
+  }
+  predicted
+}
+
+plan_in_unit <- function(design, rows, unit, smallest) {
+  binary <- all(rows$response %in% c(0, 1, NA))
+  study_plan(
+    design,
+    rows,
+    "response",
+    scale = response_scale(
+      if (binary) "choice" else "surprisal",
+      rows$response,
+      unit,
+      if (!is.null(rows[["surprisal"]])) score_tolerance
+    ),
+    groupings = as.list(intersect(
+      c("participant", grouping_columns(design)),
+      names(rows)
+    )),
+    covariates = NULL,
+    formula = NULL,
+    smallest = smallest
+  )
+}
+
+region_claims <- function(rows, design, prefix, keys, plan_for) {
+  tables <- tables_by_group(rows, c(keys, design$by, "region"), function(rows) {
+    plan <- plan_for(rows)
+    if (!all(is.na(rows[[plan$response]]))) design_tables(judge_design(rows, plan))
+  })
+  with_prefix(tables, prefix)
+}
+
+# Effects that someone else estimated, of the first level minus the second.
+given_effects <- function(run, by_item) {
+  effects <- run$human_effects
+  design <- run$design
+  if (is.null(effects) || by_item != "item" %in% names(effects)) {
+    return(NULL)
+  }
+  numbers <- intersect(c("estimate", "conf.low", "conf.high"), names(effects))
+  effects[numbers] <- lapply(effects[numbers], as_numbers)
+  effects[setdiff(c("conf.low", "conf.high"), numbers)] <- NA_real_
+  effects$region <- factor(effects$region, design$regions)
+  cbind(effects, contrast = paste(design$levels[[design$factors]], collapse = " - "))
+}
+
+given_source <- function(design) {
+  if (isTRUE(design$human_effects$published)) "people (published)" else "people (given)"
+}
+
+# The first factor's effect in each region, from each source.
+compared_effects <- function(run, tables, predicted) {
+  design <- run$design
+  from <- function(prefix, source) {
+    rows <- simple_effects(tables[[paste0(prefix, "contrasts")]], design)
+    if (NROW(rows)) {
+      cbind(rows, source = source(as.character(short_names(rows[["model"]] %||% ""))))
+    }
+  }
+  given <- given_effects(run, by_item = FALSE)
+  rows <- stack_rows(list(
+    from("observed_", \(name) "people"),
+    if (!is.null(given)) {
+      cbind(
+        given,
+        measure = predicted$measure[1] %||% "",
+        within = "",
+        adjust = "none",
+        p.value = NA_real_,
+        scale = predicted$unit[1] %||% "response",
+        source = given_source(design)
+      )
+    },
+    from("predicted_", \(name) paste("predicted from", name)),
+    from("surprisal_", \(name) paste("surprisal of", name))
+  ))
+  columns <- c(
+    "source",
+    "measure",
+    design$by,
+    "within",
+    "contrast",
+    "region",
+    "estimate",
+    "conf.low",
+    "conf.high",
+    "statistic",
+    "df",
+    "p.value",
+    "adjust",
+    "scale"
+  )
+  rows[intersect(columns, names(rows))]
+}
+
+# People's effect and the model's for each item, and their correlation.
+item_effects <- function(run, observed, predicted, scored) {
+  design <- run$design
+  people <- given_effects(run, by_item = TRUE)
+  if (!is.null(people)) {
+    people$difference <- people$estimate
+  } else if (!is.null(observed)) {
+    people <- item_differences(observed, design, "response", c("measure", "region"))
+  }
+  rows <- predicted %||% transform(scored, response = scored$surprisal)
+  own <- item_differences(
+    rows,
+    design,
+    "response",
+    intersect(c("model", "measure", "region"), names(rows))
+  )
+  if (!NROW(people) || !NROW(own)) {
+    return(NULL)
+  }
+  keys <- intersect(setdiff(names(own), "difference"), names(people))
+  people <- cbind(
+    people[union(keys, intersect("measure", names(people)))],
+    observed = people$difference
+  )
+  both <- merge(own, people, by = keys, sort = FALSE)
+  both <- both[!is.na(both$observed), ]
+  parts <- intersect(
+    c("model", "measure", design$by, "contrast", "region"),
+    names(both)
+  )
+  list(
+    item_effects = both,
+    item_effect_correlations = by_group(both, parts, function(rows) {
+      cells <- group_ids(rows, design$factors[-1])
+      if (nrow(rows) > max(cells) + 2 && stats::sd(rows$difference) > score_tolerance) {
+        ids <- grouping_ids(rows, as.list(grouping_columns(design)))
+        clustered_correlation(rows$difference, rows$observed, ids, cells)
+      }
+    })
+  )
+}
+
+describe_experiment <- function(analysis, stats) {
+  design <- analysis$design
+  tables <- analysis$tables
+  effects <- tables$compared_effects
+  effects <- effects[!is.na(effects$estimate), ]
+  if (!NROW(effects)) {
+    return(NULL)
+  }
+  several <- length(unique(stats::na.omit(effects[["measure"]]))) > 1
+  # The critical region comes first.
+  critical <- effects$region %in% if (is.character(design$critical)) design$critical
+  sizes <- lapply(
+    split_rows(effects[order(!critical), ], c(design$by, "within")),
+    function(part) {
+      where <- toString(c(
+        if (length(design$by)) part_labels(part, design$by)[1],
+        setdiff(part$within[1], "")
+      ))
+      keys <- intersect(c("source", "measure", "contrast"), names(part))
+      sentences <- lapply(split_rows(part, keys), function(claims) {
+        who <- if (startsWith(claims$source[1], "predicted")) {
+          "As"
+        } else if (startsWith(claims$source[1], "people")) {
+          "For"
+        } else {
+          "In"
+        }
+        measure <- if (several && !is.na(claims$measure[1])) {
+          glue(", in {spoken(claims$measure[1])}")
+        }
+        places <- paste0(
+          " in ",
+          ifelse(grepl("^spillover", claims$region), "", "region "),
+          claims$region
+        )
+        places[claims$region == "critical"] <- " at the critical word"
+        glue(
+          "{who} {claims$source[1]}{measure}, {describe_sizes(claims, places, stats)}."
+        )
+      })
+      paragraph(if (nzchar(where)) glue("In {where}:"), sentences)
+    }
+  )
+  tests <- if (length(design$factors) > 1 || !is.null(tables$observed_planned)) {
+    lapply(split_rows(tables$observed_effects, "measure"), function(rows) {
+      own <- part_tables(tables, "observed_", rows[1, "measure", drop = FALSE])
+      on <- paste("people's", measure_name(design, rows$measure[1]))
+      paragraph(describe_part_tests(
+        own,
+        on,
+        design$responses$smallest,
+        c(design$by, "region")
+      ))
+    })
+  }
+  unlist(c(
+    sizes,
+    tests,
+    if (stats) describe_item_effects(tables$item_effect_correlations, design)
+  ))
+}
+
+describe_item_effects <- function(table, design) {
+  table <- table[!is.na(table$r), ]
+  if (!NROW(table)) {
+    return(NULL)
+  }
+  table$name <- short_names(table$model)
+  table$ceiling <- NA
+  keys <- setdiff(
+    names(table)[seq_len(match("region", names(table)))],
+    c("model", "region")
+  )
+  keys <- c(varied_columns(table, keys), "region")
+  lapply(split_rows(table, "name"), function(rows) {
+    each <- paste(correlation_text(rows, stats = TRUE), "in", part_labels(rows, keys))
+    glue(
+      "Over items, people's effect correlated with that of {rows$name[1]} at
+      {paste(each, collapse = '; ')}."
+    )
+  })
+}
+
+describe_experiment_methods <- function(analysis) {
+  design <- analysis$design
+  tables <- analysis$tables
+  slopes <- tables$conversion_slopes
+  if (is.null(tables$compared_effects)) {
+    return(NULL)
+  }
+  paragraph(
+    if (!is.null(tables$observed_effects)) {
+      glue(
+        "People's effects were tested in each region apart, on the responses as they
+        were measured."
+      )
+    },
+    describe_fits(tables$observed_fits, "those responses"),
+    if (!is.null(design$human_effects)) {
+      glue(
+        "People's effects {if (design$human_effects$published) 'are as published in'
+        else 'are from'} {design$human_effects$source}."
+      )
+    },
+    if (!is.null(slopes)) {
+      from <- if (is.null(design$conversion_title)) {
+        "the fillers"
+      } else {
+        in_quotes(design$conversion_title)
+      }
+      glue(
+        "Surprisal was converted into predicted responses by a linear regression on
+        {from}. It predicted the mean responses to {counted(slopes$n[1], 'word')} from
+        {and_list(unique(without_lag(conversion_columns(conversion_data(analysis)))))},
+        with {counted(length(unique(slopes$term)) - 1, 'word')} of spillover. A
+        predicted effect is the part that is due to surprisal. Its interval is over
+        items, and takes the regression's slopes as known."
+      )
+    }
+  )
+}
+
+experiment_section <- function(parts) {
+  section_if(
+    parts$tables$compared_effects,
+    parts$figure(
+      "effects",
+      "The effect in each region, with 95% intervals.",
+      if (!is.null(parts$design$conversion)) {
+        "A model's effect on the response is predicted from its surprisal."
+      }
+    ),
+    parts$table(
+      "compared_effects",
+      "The effects side by side",
+      hide = c("statistic", "df")
+    ),
+    parts$table(
+      "conversion_slopes",
+      glue(
+        "The cost of one {sub('s$', '', parts$design$scoring$unit)} in the conversion"
+      )
+    ),
+    parts$figure("item_effects", "People's effect for each item, against the model's."),
+    parts$table(
+      "item_effect_correlations",
+      "Correlations of the effects over items",
+      hide = "r.squared"
+    ),
+    test_tables(parts, "observed_", "people", folded = TRUE),
+    test_tables(parts, "surprisal_", "surprisal", folded = TRUE),
+    test_tables(parts, "predicted_", "predicted responses", folded = TRUE)
+  )
+}
+
+# Regions along the axis. Effects in one unit share a row of panels.
+#' @rdname plot_choices
+#' @export
+plot_effects <- function(run) {
+  run <- as_opened_run(run)
+  design <- run$design
+  effects <- table_of(run, "compared_effects", experiment_tables)
+  measure <- as.character(effects[["measure"]] %||% NA)
+  several <- length(unique(stats::na.omit(measure))) > 1
+  row <- ifelse(
+    is.na(measure),
+    "Surprisal",
+    if (several) spoken(measure) else "Response"
+  )
+  row <- ifelse(effects$scale == "response", row, glue("{row} ({effects$scale})"))
+  effects$.row <- factor(row, unique(row))
+  effects$.x <- effects$region
+  source <- sub("^(predicted from|surprisal of) ", "", effects$source)
+  effects$.series <- factor(source, unique(source))
+  contrasts <- unique(effects$contrast)
+  effects$.column <- panel_labels(
+    effects,
+    c(design$by, "within", if (length(contrasts) > 1) "contrast")
+  )
+  people <- sum(startsWith(levels(effects$.series), "people"))
+  colours <- c(
+    c("black", "grey50")[seq_len(people)],
+    palette_of(nlevels(effects$.series) - people)
+  )
+  across <- nlevels(effects$.column)
+  plot <- point_plot(effects, "estimate", lines = TRUE, colours) +
+    reference_line(0) +
+    ggplot2::facet_grid(
+      if (across > 1) .row ~ .column else .row ~ .,
+      scales = "free_y",
+      labeller = \(x) lapply(x, wrap_labels, 22)
+    ) +
+    ggplot2::labs(
+      x = "Region",
+      y = if (length(contrasts) > 1) {
+        "Difference"
+      } else {
+        capitalised(contrast_words(contrasts))
+      }
+    ) +
+    theme_psylm() +
+    cell_axis(effects$.x, text_width / across)
+  sized(plot, min(3 + 2.2 * across, text_width), 1.7 + 2.1 * nlevels(effects$.row))
+}
+
+#' @rdname plot_choices
+#' @export
+plot_item_effects <- function(run) {
+  run <- as_opened_run(run)
+  design <- run$design
+  items <- table_of(run, "item_effects", experiment_tables)
+  items$.model <- short_names(items$model)
+  items$.row <- cell_labels(
+    items,
+    c(".model", varied_columns(items, intersect("measure", names(items))))
+  )
+  items$.series <- cell_labels(
+    items,
+    c(design$by, design$factors[-1], varied_columns(items, "contrast")),
+    ""
+  )
+  converted <- !is.null(design$conversion)
+  units <- unique(c(unlist(lapply(
+    c(design$responses$measures, design$conversion_responses$measures),
+    `[[`,
+    "unit"
+  ))))
+  unit <- if (length(units) == 1) glue(" ({units})")
+  published <- if (isTRUE(design$human_effects$published)) ", as published"
+  plot <- ggplot2::ggplot(
+    items,
+    aes(.data$difference, .data$observed, colour = .data$.series, shape = .data$.series)
+  ) +
+    reference_line(0) +
+    ggplot2::geom_point(size = 1.5, alpha = 0.8) +
+    series_scales(items$.series) +
+    list(
+      if (nlevels(items$.series) == 1) ggplot2::guides(colour = "none", shape = "none")
+    ) +
+    ggplot2::facet_grid(.row ~ region, scales = "free", labeller = \(x) {
+      lapply(x, wrap_labels, 18)
+    }) +
+    ggplot2::labs(
+      x = if (converted) {
+        paste0("Predicted effect", unit)
+      } else {
+        score_title(design, "effect on surprisal")
+      },
+      y = paste0("People's effect", published, unit)
+    ) +
+    theme_psylm()
+  sized(plot, text_width, 1.6 + 1.9 * nlevels(items$.row))
+}
