@@ -59,6 +59,7 @@ dependencies:
   - mypy
   - pandas-stubs
   - pytest
+  - pytest-xdist
   - ruff
   - xlwt
   - pandoc

@@ -90,20 +90,17 @@ mixed_fold <- function(data, random, train, theta) {
   for (optimizer in c("nloptwrap", "bobyqa", "nlminbwrap")) {
     # lme4 writes into these as it fits.
     own <- unserialize(serialize(random, NULL))
-    start <- pmax(theta %||% own$theta, own$lower + 0.05)
     attempt <- with_notes({
       deviance <- if (data$binary) {
-        lme4::mkGlmerDevfun(frame, x, own, stats::binomial())
+        # It looks for lme4's own functions where it is called.
+        arguments <- list(frame, x, own, stats::binomial())
+        do.call(lme4::mkGlmerDevfun, arguments, envir = asNamespace("lme4"))
       } else {
-        lme4::mkLmerDevfun(frame, x, own, REML = FALSE, start = start)
+        lme4::mkLmerDevfun(frame, x, own, REML = FALSE)
       }
-      optimum <- lme4::optimizeLmer(
-        deviance,
-        optimizer,
-        restart_edge = TRUE,
-        start = start,
-        calc.derivs = FALSE
-      )
+      start <- if (length(theta)) pmax(theta, environment(deviance)$lower + 0.05)
+      optimise <- if (data$binary) lme4::optimizeGlmer else lme4::optimizeLmer
+      optimum <- optimise(deviance, optimizer, start = start, calc.derivs = FALSE)
       list(total = -deviance(optimum$par) / 2, theta = optimum$par, conv = optimum$conv)
     })
     if (isTRUE(attempt$value$conv == 0)) {

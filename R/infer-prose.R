@@ -68,8 +68,6 @@ claim_sentence <- function(subject, phrase, details) {
   paste0(capitalised(subject), " ", phrase, if (nzchar(details)) ": ", details, ".")
 }
 
-contrast_words <- function(contrast) gsub(" - ", " minus ", contrast, fixed = TRUE)
-
 effect_subject <- function(claim, on) {
   names <- spoken(strsplit(claim$term, ":", fixed = TRUE)[[1]])
   if (claim$kind == "interaction") {

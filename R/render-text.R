@@ -93,6 +93,8 @@ paragraph <- function(...) {
 # A column's name as words.
 spoken <- function(name) gsub("_", " ", gsub("_(:|$)", "\\1", name), fixed = TRUE)
 
+contrast_words <- function(contrast) gsub(" - ", " minus ", contrast, fixed = TRUE)
+
 in_quotes <- function(text) paste0("\u201c", text, "\u201d")
 
 # Enough decimals to show two digits of a small number.
@@ -103,6 +105,13 @@ decimals_for <- function(x) {
 
 outcome_name <- function(design) {
   if (is_choice(design)) paste(design$choice$option, "choices") else "accuracy"
+}
+
+# What prose calls a measure.
+measure_name <- function(design, name) {
+  measures <- measures_of(design$responses)
+  plain <- design$kind == "reading times" && length(measures) == 1
+  if (plain && identical(measures[[1]]$unit, "ms")) "reading time" else spoken(name)
 }
 
 # A paragraph for each model, from `describe(its name, its tables, the design)`. It is

@@ -96,13 +96,6 @@ control_columns <- function(settings) {
 
 response_call <- function(measure) if (measure$log) quote(log(time)) else quote(time)
 
-# What prose calls a measure.
-measure_name <- function(design, name) {
-  measures <- measures_of(design$responses)
-  plain <- design$kind == "reading times" && length(measures) == 1
-  if (plain && identical(measures[[1]]$unit, "ms")) "reading time" else spoken(name)
-}
-
 part_noun <- function(run) {
   if (!is.null(run$words)) {
     "word"

@@ -52,6 +52,14 @@ baseline_formula <- function(rows, design, measure) {
       response_call(measure)
     ))
   }
+  own <- own_formula(design$analysis$formula, response_call(measure))
+  if (design$kind == "reading times" && !is.null(own)) {
+    names <- all.vars(own)
+    return(without_columns(
+      own,
+      names[sub("_sum$", "", without_lag(names)) == "surprisal"]
+    ))
+  }
   known <- rows[!is.na(rows$time), ]
   covariates <- intersect(design$analysis$covariates, names(rows))
   varies <- function(name) length(unique(stats::na.omit(known[[name]]))) > 1

@@ -256,7 +256,7 @@ describe_reading_methods <- function(analysis) {
         if (nrow(fits) > 1) ' in some language model'}."
       )
     },
-    describe_fits(fits, "the responses (time)"),
+    describe_fits(fits, "the responses"),
     if (any(fits$method != "none")) {
       glue(
         "The surprisal terms were tested together by an F test in that model. The gain

@@ -1,5 +1,5 @@
 # How often compare_predictors() finds a difference that is not there, and how often it
-# finds one that is. Usage: Rscript benchmarks/predictors.R [RUNS]
+# finds one that is. Usage: Rscript benchmarks/predictors.R [RUNS [CASE]]
 library(psylm)
 runs <- as.integer(c(commandArgs(TRUE), 1000)[1])
 
@@ -49,10 +49,11 @@ cases <- list(
   `2,000 words without groups` = list(12, 170, NULL, time ~ length),
   `30 texts, mixed baseline` = list(30, 30, "text", time ~ length + (1 | text))
 )
-for (name in names(cases)) {
-  found <- parallel::mclapply(seq_len(runs), \(seed) {
+for (name in grep(c(commandArgs(TRUE)[-1], "")[1], names(cases), value = TRUE)) {
+  count <- if (grepl("mixed", name)) runs %/% 5 else runs # Its fits are slow.
+  found <- parallel::mclapply(seq_len(count), \(seed) {
     do.call(one_run, c(seed, cases[[name]]))
   })
-  cat("\n", name, ", percent of ", runs, " runs with p < .05\n", sep = "")
+  cat("\n", name, ", percent of ", count, " runs with p < .05\n", sep = "")
   print(round(100 * colMeans(do.call(rbind, found)), 1))
 }

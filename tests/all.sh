@@ -11,6 +11,9 @@ Rscript -e 'lints <- c(lintr::lint_package(), lintr::lint_dir("benchmarks"))
 print(lints)
 quit(status = length(lints) > 0)'
 
+# Processes that share the cores waste much time if each has threads for all of them.
+export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1
+
 # R CMD check runs testthat, the examples and the vignettes, on the built package.
 # It goes on beside pytest, and its log follows its output.
 root=$PWD
@@ -29,7 +32,7 @@ trap 'rm -rf "$scratch"' EXIT
 r_check=$!
 
 status=0
-pytest --durations=10 || status=$?
+pytest --numprocesses=2 --dist=loadfile --durations=10 || status=$?
 wait "$r_check" || status=$?
 cat "$scratch/log"
 exit "$status"

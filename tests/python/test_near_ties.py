@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import torch
+import transformers
 from support import CAUSAL, read_csv
 
 import psylm
@@ -21,6 +23,20 @@ formula = "a > b"
 """
 
 
+@pytest.fixture(scope="module")
+def narrow(tmp_path_factory):
+    """A GPT-2 with random weights. Processors without bfloat16 instructions would take
+    many minutes over a real one."""
+    folder = tmp_path_factory.mktemp("narrow")
+    torch.manual_seed(1)
+    config = transformers.GPT2Config(
+        n_embd=16, n_layer=2, n_head=2, initializer_range=0.3
+    )
+    transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(CAUSAL).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def close_pairs(tmp_path):
     """One late word differs, so many margins are smaller than bfloat16's error."""
@@ -40,10 +56,12 @@ def tables(study, model):
     return measure_study(one_study(study), model, request, all_variants=False)
 
 
-def test_rescoring_gives_float32_s_choices_from_a_part_of_the_texts(close_pairs, gpt2):
-    exact = tables(close_pairs, gpt2)
+def test_rescoring_gives_float32_s_choices_from_a_part_of_the_texts(
+    close_pairs, narrow
+):
+    exact = tables(close_pairs, psylm.load_model(narrow))
     rough, settled = (
-        tables(close_pairs, psylm.load_model(CAUSAL, precision="bfloat16", rescore=on))
+        tables(close_pairs, psylm.load_model(narrow, precision="bfloat16", rescore=on))
         for on in (False, True)
     )
     assert not rough["trials"]["outcome"].equals(exact["trials"]["outcome"])
@@ -57,8 +75,8 @@ def test_rescoring_gives_float32_s_choices_from_a_part_of_the_texts(close_pairs,
     assert found[~again].equals(rough["scores"]["surprisal"][~again])
 
 
-def test_the_report_says_what_was_rescored(cli, close_pairs, tmp_path):
-    options = ["--models", CAUSAL, "--precision", "bfloat16", "--out", tmp_path]
+def test_the_report_says_what_was_rescored(cli, close_pairs, narrow, tmp_path):
+    options = ["--models", narrow, "--precision", "bfloat16", "--out", tmp_path]
     assert cli("study", close_pairs, *options)[0] == 0
     count = read_csv(tmp_path / "pairs/scores.csv")["rescored"].sum()
     assert f"{count} scores" in " ".join(
@@ -66,9 +84,9 @@ def test_the_report_says_what_was_rescored(cli, close_pairs, tmp_path):
     )
 
 
-def test_without_room_for_float32_the_scores_stand(close_pairs, monkeypatch):
-    monkeypatch.setattr(devices, "get_max_memory", lambda: {"cpu": 2**27})
-    model = psylm.load_model(CAUSAL, precision="bfloat16")
-    with pytest.warns(PsylmWarning, match="stay in bfloat16.*needs 0.3 GB"):
+def test_without_room_for_float32_the_scores_stand(close_pairs, narrow, monkeypatch):
+    monkeypatch.setattr(devices, "get_max_memory", lambda: {"cpu": 2**20})
+    model = psylm.load_model(narrow, precision="bfloat16")
+    with pytest.warns(PsylmWarning, match="stay in bfloat16.*in float32 it needs"):
         scores = tables(close_pairs, model)["scores"]
     assert scores["surprisal"].notna().all() and not scores["rescored"].any()

@@ -6,7 +6,7 @@ words_in_texts <- function(seed = 1) {
   }
   rows$time <- rows$length +
     rows$good +
-    rnorm(10)[rows$text] +
+    rnorm(10, sd = 0.5)[rows$text] +
     rnorm(4)[rows$reader] +
     rnorm(480)
   rows
@@ -70,6 +70,17 @@ test_that("a mixed model knows the readers, and is unsure of a new text", {
     (held_out(full) - held_out(baseline)) / 480,
     tolerance = 1e-3
   )
+})
+
+test_that("a predictor may bring its own random slopes", {
+  rows <- words_in_texts()
+  baseline <- time ~ length + (1 + length || text)
+  added <- list(good = ~ good + (0 + good | reader))
+  ml <- \(formula) logLik(suppressMessages(lme4::lmer(formula, rows, REML = FALSE)))
+  gain <- ml(time ~ length + (1 + length || text) + good + (0 + good | reader)) -
+    ml(baseline)
+  found <- compare_predictors(rows, baseline, added, folds = 2)
+  expect_equal(found$delta_loglik, c(gain), tolerance = 1e-4)
 })
 
 test_that("a response of 0 and 1 gets a logistic model", {

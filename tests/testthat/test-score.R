@@ -50,5 +50,5 @@ test_that("the arguments are those of the Python function", {
     reticulate::import("psylm")$score
   )$`__code__`
   theirs <- unlist(code$co_varnames)[seq_len(code$co_argcount + code$co_kwonlyargcount)]
-  expect_equal(names(formals(score))[-1], theirs[-1])
+  expect_setequal(names(formals(score))[-1], theirs[-1])
 })

@@ -69,5 +69,10 @@ test_that("with an interaction, the cost of a bit is its mean over the groups", 
   slopes <- analysis$tables$reading_coefficients$estimate[c(2, 4)]
   mean_slope <- slopes[1] + slopes[2] / 2
   expect_equal(analysis$tables$reading_slopes$percent[1], 100 * expm1(mean_slope))
-  expect_match(describe_findings(analysis), "surprisal and surprisal:group together")
+  findings <- describe_findings(analysis)
+  expect_match(findings[1:2], "surprisal and surprisal:group together")
+  expect_equal(
+    analysis$tables$predictor_folds$formula,
+    "log(time) ~ group + (1 | participant)"
+  )
 })
