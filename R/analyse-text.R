@@ -97,7 +97,7 @@ describe_materials <- function(run) {
     glue("{spoken(name)} ({shown})")
   })
   clusters <- lapply(design$clusters, function(name) {
-    glue("{spoken(name)} ({counted(n_groups(rows, name), 'level')})")
+    glue("{spoken(name)} ({counted(length(setdiff(rows[[name]], '')), 'level')})")
   })
   c(
     paste0(

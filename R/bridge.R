@@ -63,7 +63,10 @@ check_request <- function(study, stimuli, humans) {
       design$analysis$formula %||% "y ~ surprisal",
       "time"
     ))
-    if (!any(vapply(terms$fixed, is_surprisal_term, NA))) {
+    if (
+      !any(vapply(terms$fixed, is_surprisal_term, NA)) &&
+        is.null(effect_formula(design))
+    ) {
       refuse("The formula has no fixed effect of surprisal. Add `surprisal` to it.")
     }
   }

@@ -32,6 +32,8 @@ conversion_slopes <- function(run) {
     slopes <- with_lags("surprisal", settings)
     columns <- conversion_columns(data)
     rows <- rows[stats::complete.cases(rows[c("time", columns)]), ]
+    binary <- all(rows$time %in% 0:1)
+    rows$time <- rows$time * if (binary) 100 else 1
     if (!is.null(rows[["participant"]])) {
       rows$time <- rows$time - stats::ave(rows$time, rows$participant)
     }
@@ -45,6 +47,7 @@ conversion_slopes <- function(run) {
         c("term", "estimate", "conf.low", "conf.high")
       ]
       unit <- measures_of(settings)[[case$measure]]$unit %||% "response"
+      unit <- if (binary) "percentage points" else unit
       if (NROW(found)) cbind(found, n = nrow(rows), unit = unit)
     }
   })

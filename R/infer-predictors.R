@@ -2,7 +2,8 @@
 #'
 #' Adds each predictor in turn to a baseline model, and gives its gain in
 #' log-likelihood. All models are fitted by maximum likelihood to the same rows: those
-#' that have every column. A response of 0 and 1 gets a logistic model.
+#' that have every column. A response of 0 and 1 gets a logistic model. A gain is
+#' missing if one of its fits does not converge.
 #'
 #' The held-out gain is cross-validated. Each fold is predicted by a fit to the others,
 #' with the random effects of the levels that this fit has seen, and the variance of
@@ -56,6 +57,7 @@ predictor_gains <- function(data, baseline, predictors, group, folds) {
     refuse("`folds` must be one number, 2 or more.")
   }
   data <- as.data.frame(data)
+  check_response(data, baseline)
   data <- data[!rowSums(is.na(data[group])), , drop = FALSE]
   used <- Reduce(intersect, lapply(formulas, \(each) model_data(data, each)$used))
   if (length(used) < min_held_out_rows) {
@@ -74,6 +76,20 @@ predictor_gains <- function(data, baseline, predictors, group, folds) {
     Map(`-`, fit, base)
   })
   c(layout, list(added = added, used = used))
+}
+
+# Skipped words are often written as 0, and their logarithm would drop them unseen.
+check_response <- function(data, baseline) {
+  columns <- all.vars(baseline[[2]])
+  check_columns(data, columns)
+  baseline[[3]] <- 1
+  given <- which(stats::complete.cases(data[columns]))
+  for (row in setdiff(given, model_data(data, baseline)$used)) {
+    refuse(glue(
+      "In row {row}, {formula_text(baseline[[2]])} has no value. Set such responses to
+      NA, or leave them untransformed."
+    ))
+  }
 }
 
 with_each_predictor <- function(baseline, predictors) {

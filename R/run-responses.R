@@ -94,6 +94,16 @@ control_columns <- function(settings) {
   c("position", unlist(lapply(lagged, with_lags, settings)))
 }
 
+# In an experiment of words, a formula without surprisal models people's effects.
+effect_formula <- function(design) {
+  formula <- design$analysis$formula
+  if (design$kind == "reading times" && length(design$factors) && !is.null(formula)) {
+    if (!any(is_surprisal(all.vars(as_model_formula(formula))))) formula
+  }
+}
+
+is_surprisal <- function(names) grepl("^surprisal(_lag\\d|_sum)?$", names)
+
 response_call <- function(measure) if (measure$log) quote(log(time)) else quote(time)
 
 part_noun <- function(run) {

@@ -29,36 +29,40 @@ experiment_tables <- function(run) {
   scored <- scored_rows(run, observed)
   predicted <- predicted_rows(run, scored, slopes, observed)
   units <- lapply(measures_of(design$responses), \(each) each$unit)
+  of_people <- function(rows) {
+    unit <- units[[as.character(rows$measure[1])]]
+    people_plan(plan_in_unit(design, rows, unit), design)
+  }
+  of_surprisal <- function(rows) {
+    study_plan(
+      design,
+      rows,
+      "surprisal",
+      covariates = NULL,
+      formula = NULL,
+      fit = FALSE
+    )
+  }
+  of_predictions <- function(rows) {
+    replace(plan_in_unit(design, rows, rows$unit[1]), "fit", FALSE)
+  }
   tables <- c(
     list(conversion_slopes = slopes),
-    region_claims(observed, design, "observed_", "measure", \(rows) {
-      plan_in_unit(
-        design,
-        rows,
-        units[[as.character(rows$measure[1])]],
-        design$responses$smallest
-      )
-    }),
-    # A study of regions has these under their own topic.
+    region_claims(observed, design, "observed_", "measure", of_people),
     region_claims(
-      if (!is.null(run$words)) scored,
+      if (!is.null(observed)) scored,
       design,
       "surprisal_",
       "model",
-      \(rows) {
-        study_plan(
-          design,
-          rows,
-          "surprisal",
-          covariates = NULL,
-          formula = NULL,
-          fit = FALSE
-        )
-      }
+      of_surprisal
     ),
-    region_claims(predicted, design, "predicted_", c("model", "measure"), \(rows) {
-      replace(plan_in_unit(design, rows, rows$unit[1], NULL), "fit", FALSE)
-    })
+    region_claims(
+      predicted,
+      design,
+      "predicted_",
+      c("model", "measure"),
+      of_predictions
+    )
   )
   tables$compared_effects <- compared_effects(run, tables, predicted)
   c(tables, item_effects(run, observed, predicted, scored))
@@ -75,19 +79,20 @@ with_conditions <- function(rows, run) {
 # The responses to the regions of the experimental items.
 observed_rows <- function(run) {
   data <- response_data(run)
-  rows <- data$rows
-  if (is.null(rows[["region"]]) || !length(run$design$factors)) {
+  design <- run$design
+  if (is.null(data$rows[["region"]]) || !length(design$factors)) {
     return(NULL)
   }
+  measures <- names(measures_of(data$settings))
+  rows <- stack_rows(lapply(measures, \(name) {
+    predictor_rows(data, data$parts$model[1], name)
+  }))
   rows <- rows[
     !is.na(rows$response + rows$word_id) & !(rows[["filler"]] %||% 0) %in% 1,
   ]
-  rows$stimulus <- data$parts$stimulus[match(rows$word_id, data$parts$word_id)]
-  kept <- intersect(
-    c("measure", "participant", "region", "response", "stimulus", "word_id"),
-    names(rows)
-  )
-  with_conditions(rows[kept], run)
+  rows <- with_stimulus_columns(rows, run, model_columns(design))
+  kept <- c("measure", "participant", "region", "response", "stimulus", "word_id")
+  with_conditions(rows[intersect(c(kept, model_columns(design)), names(rows))], run)
 }
 
 # Each model's surprisal in those regions.
@@ -144,7 +149,7 @@ predicted_rows <- function(run, scored, slopes, observed) {
   predicted
 }
 
-plan_in_unit <- function(design, rows, unit, smallest) {
+plan_in_unit <- function(design, rows, unit) {
   binary <- all(rows$response %in% c(0, 1, NA))
   study_plan(
     design,
@@ -162,8 +167,24 @@ plan_in_unit <- function(design, rows, unit, smallest) {
     )),
     covariates = NULL,
     formula = NULL,
-    smallest = smallest
+    smallest = NULL
   )
+}
+
+# People's effects are controlled for the study's covariates, or have its formula.
+people_plan <- function(plan, design) {
+  formula <- with_response(effect_formula(design), "response")
+  smallest <- design$responses[["smallest"]]
+  if (is_transformed(formula)) {
+    smallest <- NULL
+    plan$scale <- response_scale(
+      "surprisal",
+      1,
+      paste("in", formula_text(formula[[2]]))
+    )
+  }
+  own <- list(design$analysis$covariates, formula, smallest)
+  replace(plan, c("covariates", "formula", "smallest"), own)
 }
 
 region_claims <- function(rows, design, prefix, keys, plan_for) {
@@ -237,6 +258,24 @@ compared_effects <- function(run, tables, predicted) {
   rows[intersect(columns, names(rows))]
 }
 
+# In a Latin square, an item's conditions have different readers, so each reader's own
+# level is taken off. The differences between groups of readers stay. Choices are in
+# points.
+without_readers <- function(rows, design) {
+  mean_by <- function(x, keys) {
+    stats::ave(x, group_ids(rows, c("measure", design$by, keys)))
+  }
+  if (!is.null(rows[["participant"]])) {
+    readers <- group_ids(rows, "participant")
+    between <- Filter(\(name) is_nested(readers, group_ids(rows, name)), design$factors)
+    own <- mean_by(rows$response, "participant") - mean_by(rows$response, between)
+  }
+  binary <- as.logical(stats::ave(rows$response %in% 0:1, rows$measure, FUN = all))
+  rows$response <- (rows$response - if (is.null(rows[["participant"]])) 0 else own) *
+    ifelse(binary, 100, 1)
+  rows
+}
+
 # People's effect and the model's for each item, and their correlation.
 item_effects <- function(run, observed, predicted, scored) {
   design <- run$design
@@ -244,7 +283,12 @@ item_effects <- function(run, observed, predicted, scored) {
   if (!is.null(people)) {
     people$difference <- people$estimate
   } else if (!is.null(observed)) {
-    people <- item_differences(observed, design, "response", c("measure", "region"))
+    people <- item_differences(
+      without_readers(observed, design),
+      design,
+      "response",
+      c("measure", "region")
+    )
   }
   rows <- predicted %||% transform(scored, response = scored$surprisal)
   own <- item_differences(
@@ -295,7 +339,15 @@ describe_experiment <- function(analysis, stats) {
     function(part) {
       where <- toString(c(
         if (length(design$by)) part_labels(part, design$by)[1],
-        setdiff(part$within[1], "")
+        if (nzchar(part$within[1])) {
+          paste(
+            c(
+              if (length(design$factors) == 2) spoken(design$factors[2]),
+              part$within[1]
+            ),
+            collapse = " "
+          )
+        }
       ))
       keys <- intersect(c("source", "measure", "contrast"), names(part))
       sentences <- lapply(split_rows(part, keys), function(claims) {
@@ -322,7 +374,10 @@ describe_experiment <- function(analysis, stats) {
       paragraph(if (nzchar(where)) glue("In {where}:"), sentences)
     }
   )
-  tests <- if (length(design$factors) > 1 || !is.null(tables$observed_planned)) {
+  # The intervals above say all that the test of a single factor would.
+  more <- !all(tables$observed_effects$verdict %in% c("reliable", "no evidence")) ||
+    length(unique(tables$observed_effects$term)) > 1
+  tests <- if (more || !is.null(tables$observed_planned)) {
     lapply(split_rows(tables$observed_effects, "measure"), function(rows) {
       own <- part_tables(tables, "observed_", rows[1, "measure", drop = FALSE])
       on <- paste("people's", measure_name(design, rows$measure[1]))
@@ -356,7 +411,8 @@ describe_item_effects <- function(table, design) {
   lapply(split_rows(table, "name"), function(rows) {
     each <- paste(correlation_text(rows, stats = TRUE), "in", part_labels(rows, keys))
     glue(
-      "Over items, people's effect correlated with that of {rows$name[1]} at
+      "Over items{if (length(design$factors) > 1) ' within conditions'}, people's effect
+      correlated with that of {rows$name[1]} at
       {paste(each, collapse = '; ')}."
     )
   })
@@ -371,10 +427,14 @@ describe_experiment_methods <- function(analysis) {
   }
   paragraph(
     if (!is.null(tables$observed_effects)) {
-      glue(
-        "People's effects were tested in each region apart, on the responses as they
-        were measured."
-      )
+      "People's effects were tested in each region apart."
+    },
+    if (
+      !is.null(tables$observed_effects) &&
+        !is.null(tables$item_effects) &&
+        "participant" %in% names(response_data(analysis)$rows)
+    ) {
+      "For the effects by item, each participant's mean was first taken off."
     },
     describe_fits(tables$observed_fits, "those responses"),
     if (!is.null(design$human_effects)) {
@@ -451,6 +511,7 @@ plot_effects <- function(run) {
   row <- ifelse(effects$scale == "response", row, glue("{row} ({effects$scale})"))
   effects$.row <- factor(row, unique(row))
   effects$.x <- effects$region
+  effects$within <- factor(effects$within, unique(effects$within))
   source <- sub("^(predicted from|surprisal of) ", "", effects$source)
   effects$.series <- factor(source, unique(source))
   contrasts <- unique(effects$contrast)
@@ -490,6 +551,9 @@ plot_item_effects <- function(run) {
   run <- as_opened_run(run)
   design <- run$design
   items <- table_of(run, "item_effects", experiment_tables)
+  # Before the manipulation, a model has no effect to show.
+  moved <- stats::ave(abs(items$difference), items$region, FUN = max) > score_tolerance
+  items <- items[moved | !any(moved), ]
   items$.model <- short_names(items$model)
   items$.row <- cell_labels(
     items,
@@ -506,7 +570,8 @@ plot_item_effects <- function(run) {
     `[[`,
     "unit"
   ))))
-  unit <- if (length(units) == 1) glue(" ({units})")
+  several <- length(unique(items[["measure"]])) > 1
+  unit <- if (length(units) == 1 && !several) glue(" ({units})")
   published <- if (isTRUE(design$human_effects$published)) ", as published"
   plot <- ggplot2::ggplot(
     items,
@@ -518,9 +583,13 @@ plot_item_effects <- function(run) {
     list(
       if (nlevels(items$.series) == 1) ggplot2::guides(colour = "none", shape = "none")
     ) +
-    ggplot2::facet_grid(.row ~ region, scales = "free", labeller = \(x) {
-      lapply(x, wrap_labels, 18)
-    }) +
+    ggplot2::scale_x_continuous(n.breaks = 4) +
+    ggplot2::facet_wrap(
+      ~ .row + region,
+      ncol = length(unique(items$region)),
+      scales = if (several) "free" else "free_x",
+      labeller = \(x) list(wrap_labels(paste(x$.row, x$region, sep = ", "), 28))
+    ) +
     ggplot2::labs(
       x = if (converted) {
         paste0("Predicted effect", unit)

@@ -73,7 +73,7 @@ human_scale <- function(data, design) {
   } else if (trials && is_rating(data$response)) {
     response_scale("ratings", c(data$response, unlist(design$humans$scale)))
   } else {
-    response_scale("surprisal", data$response)
+    response_scale("surprisal", data$response, unlist(design$humans[["unit"]])[[1]])
   }
 }
 
@@ -320,7 +320,10 @@ plot_humans <- function(run) {
       caption +
       ggplot2::labs(
         x = factor_title(run$design),
-        y = paste0("Mean human response", title)
+        y = paste0(
+          "Mean human response",
+          title %||% sprintf(" (%s)", unlist(run$design$humans[["unit"]]))
+        )
       )
   )
 }

@@ -53,12 +53,10 @@ baseline_formula <- function(rows, design, measure) {
     ))
   }
   own <- own_formula(design$analysis$formula, response_call(measure))
-  if (design$kind == "reading times" && !is.null(own)) {
-    names <- all.vars(own)
-    return(without_columns(
-      own,
-      names[sub("_sum$", "", without_lag(names)) == "surprisal"]
-    ))
+  if (
+    design$kind == "reading times" && !is.null(own) && is.null(effect_formula(design))
+  ) {
+    return(without_columns(own, Filter(is_surprisal, all.vars(own))))
   }
   known <- rows[!is.na(rows$time), ]
   covariates <- intersect(design$analysis$covariates, names(rows))

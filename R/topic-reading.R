@@ -29,7 +29,8 @@ reading_labels <- c("participant", "item", "word_type", "word_id")
 reading_tables <- function(run, f) {
   design <- run$design
   other <- length(design$factors) || !is.null(design$responses[["baseline"]])
-  if (design$kind != "reading times" || other && is.null(design$analysis$formula)) {
+  own <- !is.null(design$analysis$formula) && is.null(effect_formula(design))
+  if (design$kind != "reading times" || other && !own) {
     return(NULL)
   }
   data <- response_data(run)
@@ -42,7 +43,9 @@ reading_tables <- function(run, f) {
     complete <- lapply(each, \(rows) stats::complete.cases(rows[needed]))
     scored <- vapply(complete, sum, 0) >= 3
     common <- Reduce(`&`, complete[scored])
-    lapply(if (sum(common) >= 3) models[scored], function(model) {
+    # A linear model does not suit a measure of 0 and 1, such as skipping.
+    varied <- !all(each[[1]]$time %in% c(0, 1, NA))
+    lapply(if (sum(common) >= 3 && varied) models[scored], function(model) {
       keys <- list(model = factor(model, models), measure = measure$name)
       list(
         rows = each[[model]][common, ],
@@ -85,7 +88,7 @@ reading_formula <- function(rows, design, measure) {
 }
 
 is_surprisal_term <- function(term) {
-  any(grepl("^surprisal(_lag\\d|_sum)?$", all.vars(term)))
+  any(is_surprisal(all.vars(term)))
 }
 
 reading_tests <- function(run) {

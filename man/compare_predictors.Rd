@@ -36,7 +36,8 @@ Holm's adjustment of the p values and intervals.
 \description{
 Adds each predictor in turn to a baseline model, and gives its gain in
 log-likelihood. All models are fitted by maximum likelihood to the same rows: those
-that have every column. A response of 0 and 1 gets a logistic model.
+that have every column. A response of 0 and 1 gets a logistic model. A gain is
+missing if one of its fits does not converge.
 }
 \details{
 The held-out gain is cross-validated. Each fold is predicted by a fit to the others,

@@ -91,13 +91,17 @@ test_that("a response of 0 and 1 gets a logistic model", {
   for (case in list(c(fixed, "skipped ~ length"), c(mixed, "skipped ~ (1 | text)"))) {
     found <- compare_predictors(rows, case[[2]], "good", "text")
     expect_equal(found$delta_loglik, gain(case[[1]], case[[2]]), tolerance = 1e-4)
-    expect_gt(found$conf.low, 0)
+    expect_gt(found$heldout_delta_loglik, 0.03)
   }
 })
 
 test_that("bad arguments are named", {
   rows <- words_in_texts()
   expect_error(compare_predictors(rows, time ~ 1, "god"), "Did you mean \"good\"")
+  expect_error(
+    compare_predictors(rows, log(time) ~ 1, "good"),
+    "log.time. has no value"
+  )
   expect_error(compare_predictors(rows, time ~ 1, list(~good)), "a named list")
   expect_error(compare_predictors(rows, time ~ 1, list(a = "system('ls')")), "may not")
   expect_error(

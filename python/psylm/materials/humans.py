@@ -25,7 +25,6 @@ PREDICTING = (
     "frequency",
     "folds",
     "log",
-    "unit",
     "region",
     "spillover",
 )
@@ -188,7 +187,9 @@ def _responses(table: Table, settings: Humans, design: Design) -> np.ndarray:
         ]
     )
     plain = Table(pd.DataFrame({name: cells}, table.frame.index), table.source)
-    numbers = responses(plain, name, settings.missing, trusted=settings.has_range)
+    numbers = responses(
+        plain, name, settings.missing_in(name), trusted=settings.has_range
+    )
     if scale:
         table.refuse_rows(
             (numbers < min(scale)) | (numbers > max(scale)),

@@ -12,6 +12,7 @@ from psylm.materials.assembly import assemble
 from psylm.materials.people import human_effects, with_humans
 from psylm.materials.reading_times import reading_time_columns, reading_time_study
 from psylm.materials.responses import study_frequencies
+from psylm.materials.selection import has_value
 from psylm.materials.stimuli import needed_columns, numbered, shape_of, without_remarks
 from psylm.materials.study import Study
 from psylm.materials.study_file import ReadingTimes, StudyFile, read_study_file
@@ -102,10 +103,21 @@ def load_study(path: Path) -> Study:
             tables[name] = _reference_table(section.read(folder), study)
             sources.append(section.path(folder))
     study = replace(study, tables=tables, sources=tuple(sources), item_column=item)
+    _check_levels(study)
     study = _with_frequencies(study, folder)
     if settings.humans:
         study = with_humans(study, settings.humans, folder, table)
     return _with_effects(study, folder)
+
+
+def _check_levels(study: Study) -> None:
+    layout = study.settings.stimuli
+    for name, levels in layout.levels.items():
+        if name not in (known := [*layout.by, *layout.factors]):
+            raise InputError(
+                f"`levels` names {name!r}, which is no factor. {suggest(name, known)}"
+            )
+        has_value(Table(study.stimuli, "the stimuli"), name, levels)
 
 
 def _with_frequencies(study: Study, folder: Path) -> Study:
@@ -130,6 +142,19 @@ def _with_frequencies(study: Study, folder: Path) -> Study:
     if not (frequencies := study_frequencies(study, scoring.frequency, folder)):
         raise InputError("SLOR needs word frequencies. Set `frequency` in [scoring].")
     return replace(study, frequencies=frequencies)
+
+
+def _check_units(study: Study, other: Study, path: Path) -> None:
+    own, theirs = (
+        {each["unit"] for each in s.notes.get("responses", {}).get("measures", ())}
+        - {None}
+        for s in (study, other)
+    )
+    if own and theirs and own.isdisjoint(theirs):
+        raise InputError(
+            f"{path} has its responses in {min(theirs)}, and this study in {min(own)}. "
+            "Give both in the same unit."
+        )
 
 
 def _with_effects(study: Study, folder: Path) -> Study:
@@ -166,6 +191,7 @@ def _with_effects(study: Study, folder: Path) -> Study:
                 f"{path} sets `corrected`, and regions have no corrected surprisal. "
                 "Remove it."
             )
+        _check_units(study, other, path)
         notes = {
             "conversion_responses": other.notes["responses"],
             "conversion_title": other.settings.title or other.name,

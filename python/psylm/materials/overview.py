@@ -32,12 +32,12 @@ def describe_study(study: Study) -> list[str]:
     return lines
 
 
-def _levels(frame: pd.DataFrame, names: Sequence[str]) -> str:
+def _levels(study: Study, names: Sequence[str]) -> str:
     def listed(levels: list[str]) -> str:
         many = len(levels) > SHOWN_LEVELS
         return f"{len(levels):,} levels" if many else ", ".join(levels)
 
-    return "; ".join(f"{n} ({listed(frame[n].unique().tolist())})" for n in names)
+    return "; ".join(f"{n} ({listed(study.levels(n))})" for n in names)
 
 
 def _within(frame: pd.DataFrame, unit: list[str], names: Sequence[str]) -> list[str]:
@@ -59,7 +59,7 @@ def _design(study: Study) -> Iterator[str]:
         "Clusters of items": layout.clusters,
     }.items():
         if names:
-            yield f"{title}: {_levels(stimuli, names)}"
+            yield f"{title}: {_levels(study, names)}"
     if study.regions:
         yield f"Regions: {', '.join(study.regions)}"
 

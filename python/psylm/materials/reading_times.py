@@ -1,11 +1,11 @@
 """A study whose table has a word in each row, with people's responses to it."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import regex
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials import words as word_rules
@@ -21,7 +21,9 @@ from psylm.materials.word_rows import NO_PART, WordRows, word_rows
 from psylm.tables.labels import fold
 from psylm.tables.table import Table
 
-NO_CONDITION = "filler"
+NO_CONDITION = "(filler)"
+MARKS_AFTER = regex.compile(r"[^\s\p{L}\p{M}\p{N}\p{Ps}\p{Pi}]*")
+MARKS_BEFORE = regex.compile(r"(?r)[\p{Ps}\p{Pi}\"'¿¡]*")
 
 
 def reading_time_columns(settings: StudyFile) -> list[str]:
@@ -62,7 +64,7 @@ def reading_time_study(settings: StudyFile, table: Table, folder: Path) -> Study
     of_rows = pd.DataFrame(
         {name: table.labels(name) for name in labels} | {"item": rows["item"]}
     )
-    stimuli = of_rows.groupby(texts).first().astype(str)
+    stimuli = of_rows.groupby(texts).first().astype(str).replace(NO_CONDITION, "")
     regions = _regions(rows, fillers, settings)
     problems: list[str] = []
     settings = with_checked_contrasts(settings, stimuli, problems)
@@ -156,14 +158,9 @@ def _as_read(passage: Passage) -> Iterator[str]:
     """Each part with the punctuation that touches it, which may have a row of its
     own."""
     string = passage.string
-    spans = word_rules.word_spans(string, passage.text_start) or [(0, 0)]
-    ends = [end for _, end in spans]
     for end, text in zip(passage.bounds[1:], passage.part_texts(), strict=True):
-        first, last = (
-            min(bisect_left(ends, at), len(ends) - 1)
-            for at in (end - len(text) + 1, end)
-        )
-        yield string[spans[first][0] : spans[last][1]]
+        before = MARKS_BEFORE.match(string, passage.text_start, end - len(text))
+        yield f"{before[0]}{text}{MARKS_AFTER.match(string, end)[0]}"
 
 
 def _check_keys(settings: StudyFile) -> None:

@@ -25,6 +25,8 @@ from psylm.materials.study import Study
 from psylm.materials.study_file import Responses
 from psylm.tables.table import Table
 
+MANY_ZEROS = 0.01
+SHORTEST_TIME = 20
 FROM_MODELS = ("surprisal", "corrected_surprisal", "entropy")
 OF_TEXTS = ("mean_surprisal", "slor", "penalised_log_probability")
 OF_PARTS = ("length", "frequency")
@@ -56,8 +58,8 @@ def with_responses(
     people = None
     if settings.participant:
         people = participant_codes(table, settings.participant)
-        own = {table.column(settings.participant)} & set(rows.columns)
-        rows = rows.assign(**dict.fromkeys({"participant", *own}, people))
+        column = {table.column(settings.participant)} & set(rows.columns)
+        rows = rows.assign(**dict.fromkeys({"participant", *column}, people))
     frequencies = study.frequencies
     if isinstance(name := settings.frequency, str) and table.has(name):
         rows["frequency"] = table.numbers(name, allow_missing=True)
@@ -74,8 +76,15 @@ def with_responses(
     frames: list[pd.DataFrame] = []
     counts: list[Count] = []
     for measure in settings.response:
-        values = responses(table, measure, settings.missing, trusted=settings.has_range)
-        values, found = exclude(values, measure, rules, settings, people)
+        numbers = table.numbers(measure, allow_missing=True)
+        binary = np.isin(
+            numbers[~np.isnan(numbers)], [0, 1, *settings.missing_in(measure)]
+        ).all()
+        own = settings.for_zeros_and_ones() if binary else settings
+        values = responses(
+            table, measure, own.missing_in(measure), trusted=settings.has_range
+        )
+        values, found = exclude(values, measure, rules, own, people)
         _check_values(table, values, measure, settings)
         frames.append(rows.assign(measure=measure, response=values))
         counts += found
@@ -132,6 +141,13 @@ def _check_values(
         f"{measure} is not above 0, so it has no logarithm. If it stands for no "
         "response, leave it empty or name it in `missing`. Otherwise set log = false.",
     )
+    zeros, others = values == 0, values[np.nan_to_num(values) != 0]
+    if zeros.mean() > MANY_ZEROS and len(others) and others.min() > SHORTEST_TIME:
+        warn(
+            f"{measure} is 0 in {zeros.sum():,} rows, far below its other values, and "
+            "those are analysed as they are. If they are skipped words, "
+            f"`missing = {{ {measure} = 0 }}` leaves them out."
+        )
 
 
 def _stem(name: str) -> str:

@@ -12,6 +12,7 @@ from psylm.materials.formula import Formula
 from psylm.materials.frequency import Frequencies
 from psylm.materials.passages import Passage
 from psylm.materials.study_file import StudyFile
+from psylm.tables.labels import fold
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,12 @@ class Study:
             return "suites" if self.predictions[0].suites else "predictions"
         return "regions"
 
+    def levels(self, name: str) -> list[str]:
+        """In the study file's order, or else the table's. A filler has none."""
+        found = [level for level in self.stimuli[name].unique().tolist() if level]
+        order = list(map(fold, self.settings.stimuli.levels.get(name, [])))
+        return sorted(found, key=lambda level: [*order, fold(level)].index(fold(level)))
+
     def stimulus_hash(self) -> str:
         text = self.stimuli.to_csv(index=False, lineterminator="\n")
         return hashlib.sha256(text.encode()).hexdigest()
@@ -134,9 +141,7 @@ class Study:
                 "covariates": layout.covariates,
                 "has_context": layout.context is not None,
                 "has_target": bool(layout.target or layout.target_position),
-                "levels": {
-                    name: self.stimuli[name].unique().tolist() for name in ordered
-                },
+                "levels": {name: self.levels(name) for name in ordered},
                 "predictions": [claim.record() for claim in self.predictions],
                 "comparisons": [claim.record() for claim in self.comparisons],
             }

@@ -95,6 +95,7 @@ class Stimuli(TableFile):
 
     item: str | None = None
     clusters: Names = []
+    levels: Values = {}
     factors: Names = []
     by: Names = []
     condition: str | None = None
@@ -163,7 +164,7 @@ class Responses(Section):
 
     response: Names
     participant: str | None = None
-    missing: Numbers = []
+    missing: dict[str, Numbers] | Numbers = []
     keep: Values = {}
     drop: Values = {}
     range: Range | dict[str, Range] | None = None
@@ -189,14 +190,30 @@ class Responses(Section):
     def is_logged(self, measure: str) -> bool:
         return self.log if isinstance(self.log, bool) else measure in self.log
 
+    def missing_in(self, measure: str) -> list[float]:
+        codes = self.missing
+        return codes.get(measure, []) if isinstance(codes, dict) else codes
+
+    def for_zeros_and_ones(self) -> Self:
+        """Beside other measures, one such as skipping is not trimmed with them."""
+        missing, range_ = self.missing, self.range
+        return self.but(
+            missing=missing
+            if isinstance(missing, dict)
+            else list(set(missing) - {0, 1}),
+            range=range_ if isinstance(range_, dict) else None,
+            trim_sd=None,
+        )
+
     def unit_of(self, measure: str) -> str | None:
         return self.unit.get(measure) if isinstance(self.unit, dict) else self.unit
 
     @model_validator(mode="after")
     def _names_its_measures(self) -> Self:
-        for key in ("log", "unit", "range"):
+        for key in ("log", "unit", "range", "missing"):
             given = getattr(self, key)
-            for name in given if isinstance(given, list | dict) else ():
+            by_name = isinstance(given, list if key == "log" else dict)
+            for name in given if by_name else ():
                 if name not in self.response:
                     raise ValueError(f"`{key}` names {name!r}, which is no `response`")
         if not self.response or len(set(self.response)) < len(self.response):
