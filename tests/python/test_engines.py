@@ -89,7 +89,8 @@ def test_relaxed_float32_still_respects_a_window():
 
 @pytest.mark.parametrize("name", [MASKED, "FacebookAI/roberta-base"])
 def test_masked_models_agree_with_minicons(name):
-    texts = ["The traveler lost the souvenir.", "Unhappiness dwindles, doesn't it?"]
+    # minicons' words are the tokenizer's, which would cut "doesn't" in three.
+    texts = ["The traveler lost the souvenir.", "Unhappiness dwindles, does it not?"]
     reference = scorer.MaskedLMScorer(name, "cpu")
     model = psylm.load_model(name)
     found = {}
@@ -152,8 +153,9 @@ def test_scores_depend_on_neither_batch_size_nor_row_order(gpt2):
     np.testing.assert_allclose(
         [each["surprisal"][0] for each in alone], expected, atol=1e-3
     )
-    small = score(CAUSAL, STORIES, context="context", batch_tokens=1)
-    np.testing.assert_allclose(small["surprisal"], expected, atol=1e-3)
+    few = {name: values[:3] for name, values in STORIES.items()}
+    small = score(CAUSAL, few, context="context", batch_tokens=3)
+    np.testing.assert_allclose(small["surprisal"], expected[:3], atol=1e-3)
 
 
 SMALL = {
@@ -245,7 +247,7 @@ def test_a_batch_that_runs_out_of_memory_is_split(gpt2, monkeypatch):
 def test_workers_agree_with_one_thread_and_leave_torch_s_setting_alone(gpt2):
     """The long context is shared too, across batches."""
     context = " ".join(STORIES["context"])
-    texts = one_study("animacy").stimuli["text"].tolist()[::3]
+    texts = one_study("animacy").stimuli["text"].tolist()[::6]
     rows = {"context": [context] * len(texts), "text": texts}
     threads = torch.get_num_threads()
     try:

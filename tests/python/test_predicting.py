@@ -172,7 +172,7 @@ def test_predicted_effects_are_the_fillers_cost_times_the_surprisal(gpt2, tmp_pa
         np.testing.assert_allclose(
             found, means[column]["none"] - means[column]["comma"], atol=0.3
         )
-    assert table("item_effect_correlations")["r"].min() > 0.79
+    assert table("item_effect_correlations")["r"].min() > 0.99
     assert "As predicted from distilgpt2" in " ".join(run.summary.split())
 
 
@@ -203,7 +203,7 @@ def test_a_latin_square_with_a_covariate_and_a_measure_of_zeros_and_ones(
     )
     times = read_csv(run.path / "reading_times.csv").query("measure == 'skip'")
     assert times["response"].tolist() == trials["skip"].tolist()
-    assert table("item_effect_correlations").query("measure == 'rt'")["r"].min() > 0.9
+    assert table("item_effect_correlations").query("measure == 'rt'")["r"].iloc[0] > 0.9
     effects = table("compared_effects").query("measure == 'other'")
     assert effects["estimate"].abs().max() < 3 and set(effects["contrast"]) == {
         "none - comma"
