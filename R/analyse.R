@@ -24,7 +24,11 @@ topics <- function() {
     predictor_topic(),
     people_topic(),
     resemblance_topic(),
+    task_topic(),
     prompt_topic(),
+    rating_topic(),
+    production_topic(),
+    cloze_topic(),
     corpus_topic(),
     published_topic(),
     material_topic()

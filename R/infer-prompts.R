@@ -78,3 +78,16 @@ method_agreement <- function(prompts, trials, design) {
     }
   )
 }
+
+# A paragraph for each model and wording that has the table `needed`, from
+# `describe(a name for both, their tables without the prefix, the design)`.
+for_each_wording <- function(analysis, prefix, needed, describe) {
+  for_each_model(analysis, paste0(prefix, needed), function(name, tables, design) {
+    tables <- part_tables(tables, prefix)
+    keys <- intersect("prompt_name", names(tables[[needed]]))
+    unlist(lapply(split_rows(tables[[needed]], keys), function(rows) {
+      label <- if (length(keys)) glue("{name} ({rows$prompt_name[1]})") else name
+      describe(label, part_tables(tables, part = rows[1, keys, drop = FALSE]), design)
+    }))
+  })
+}

@@ -26,6 +26,9 @@ column_headers <- c(
   adj.r.squared = "Adjusted R\u00b2",
   rate_with_ties = "With tie credit",
   distinct_rate = "Repeats once",
+  prompt_name = "Wording",
+  on_answers = "On the answers",
+  does_task = "Did the task",
   first_rate = "Chose the first",
   first.p.value = "p (position)"
 )
@@ -39,7 +42,14 @@ percent_columns <- c(
   "power",
   "first_rate",
   "consistency",
-  "option_first_rate"
+  "option_first_rate",
+  "on_answers",
+  "agreement",
+  "share",
+  "top_share",
+  "same_top",
+  "overlap",
+  "unseen"
 )
 # If such a column holds one value, it moves to the table's footnote.
 aid_columns <- c(
@@ -123,7 +133,9 @@ format_column <- function(
     p_text(x)
   } else if (name %in% c("df", "df.residual")) {
     df_text(x)
-  } else if (name %in% c("r", "r.squared", "adj.r.squared", "kappa", "ceiling")) {
+  } else if (
+    name %in% c("r", "r.squared", "adj.r.squared", "kappa", "ceiling", "entropy_r")
+  ) {
     proportion(x)
   } else if (name %in% c("rmse", "baseline_rmse", "mse")) {
     number(x, 3)

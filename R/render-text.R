@@ -53,7 +53,8 @@ and_list <- function(x, last = "and") {
 }
 
 counted <- function(n, noun) {
-  paste0(count_text(n), " ", noun, ifelse(n == 1, "", "s"))
+  plural <- paste0(sub("([^aeiou])y$", "\\1ie", noun), "s")
+  paste(count_text(n), ifelse(n == 1, noun, plural))
 }
 
 # Model names without their publisher or folder, unless that would merge two.

@@ -33,7 +33,8 @@ result_columns <- c(
   "singular", "small", "source", "span", "split", "split_words", "statistic",
   "std.error", "successes", "survives", "term", "test", "ties", "unit", "units",
   "value", "verdict", "weighted", "within", "words", "delta_loglik", "folds",
-  "heldout_delta_loglik", "label", "observed", "perplexity", "predictor"
+  "heldout_delta_loglik", "label", "observed", "perplexity", "predictor",
+  "on_answers", "read_from", "does_task", "share", "coded_as"
 )
 
 # A factor or cluster that has one of the `taken` names gets an underscore after it,
@@ -99,7 +100,7 @@ run_models <- function(run) {
 
 trials_by <- function(run, method) {
   trials <- run$trials[run$trials$method == method, , drop = FALSE]
-  if (NROW(trials)) trials
+  with_several_wordings(trials)
 }
 
 surprisal_trials <- function(run) trials_by(run, "surprisal")
@@ -114,7 +115,10 @@ model_rows <- function(trials, model) {
 
 # The columns that say which rows are analysed together.
 analysis_keys <- function(design, data) {
-  intersect(c("model", "prediction", "comparison", design$by), names(data))
+  intersect(
+    c("model", "prompt_name", "prediction", "comparison", design$by),
+    names(data)
+  )
 }
 
 # Repeated stimuli count once in any test or interval.

@@ -84,3 +84,12 @@ with_decimal_points <- function(table, columns) {
   }
   table
 }
+
+# Before version 0.5.0, prompting was one wording of a choice between "1" and "2".
+migrate_task <- function(record) {
+  if (is.null(record$task)) {
+    record$task <- "choice"
+    record$wording <- c(record$wording, list(name = "prompt", answers = list("1", "2")))
+  }
+  exact_list(record)
+}

@@ -10,7 +10,17 @@ number_columns <- c(
 count_columns <- c(
   "stimulus", "outcome", "tie", "n_tokens", "n_unscored", "n_unknown", "n", "windowed",
   "rescored", "unknown", "token_id", "token_position", "word_position", "word_id",
-  "answer", "identical", "part_id", "part_position", "filler"
+  "identical", "part_id", "part_position", "filler"
+)
+
+# These are numbers only in the tables of tasks, since a user's column may be so named.
+task_numbers <- list(
+  trials = "outside",
+  ratings = c("rating", "outside"),
+  answers = "probability",
+  productions = "reviewed",
+  cloze = c("count", "probability"),
+  cloze_norms = "probability"
 )
 
 #' Open a run folder
@@ -33,6 +43,7 @@ read_run <- function(path) {
   manifest <- read_manifest(path)
   design <- as_design(manifest$study)
   models <- unique(vapply(c(manifest$models, manifest$prompted), `[[`, "", "name"))
+  design$wordings <- unique(unlist(lapply(manifest$prompted, \(x) x$wording[["name"]])))
   files <- unlist(manifest$files)
   names <- sub("\\.csv(\\.gz)?$", "", files)
   tables <- lapply(seq_along(files), function(i) {
@@ -135,7 +146,10 @@ read_text_table <- function(file, delim = ",") {
 with_types <- function(table, name, design, models) {
   labels <- c(design$factors, design$by, design$clusters, design$condition)
   typed <- if (name == "stimuli") "stimulus" else setdiff(names(table), labels)
-  for (column in intersect(typed, c(number_columns, count_columns))) {
+  for (column in intersect(
+    typed,
+    c(number_columns, count_columns, task_numbers[[name]])
+  )) {
     values <- suppressWarnings(as.numeric(table[[column]]))
     bad <- which(is.na(values) & !table[[column]] %in% c("", "NA"))
     if (length(bad)) {
@@ -159,6 +173,7 @@ with_types <- function(table, name, design, models) {
   if (name %in% c("reading_times", "responses", "conversion_times", "words", "parts")) {
     levels <- levels["model"] # A predictor may have the name of a factor.
   }
+  levels$prompt_name <- design$wordings
   if (name == "regions") {
     levels$region <- design$regions
   }

@@ -42,6 +42,8 @@ python_requirements <- c(
 #'   positions are missing.
 #' @param rank,entropy Whether to add the rank of a row's first token among the
 #'   predictions, and their entropy.
+#' @param chat Whether to read the context as a user's message and the text as the
+#'   reply, through the model's chat template.
 #' @param frequency A language's code, such as `"en"`, or a file of word frequencies.
 #'   It adds `zipf` for words, and `slor` for whole texts.
 #' @param straddle What a token across two parts is: an `"error"`, or the
@@ -106,7 +108,8 @@ score <- function(
   progress = TRUE,
   texts = NULL,
   allow_gaps = FALSE,
-  frequency = NULL
+  frequency = NULL,
+  chat = FALSE
 ) {
   check_columns(data, character(), "`data`")
   local_utf8()

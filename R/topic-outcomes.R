@@ -46,14 +46,14 @@ share_name <- function(design) {
 }
 
 # "chose passive over active in 16% of 384 trials"
-outcome_phrase <- function(rates, design, digits = 0) {
+outcome_phrase <- function(rates, design, digits = 0, noun = "trial") {
   did <- if (is_choice(design)) {
     glue("chose {design$choice$option} over {design$choice$over}")
   } else {
     "was correct"
   }
   rate <- percent(sum(rates$successes) / sum(rates$n), digits)
-  glue("{did} in {rate} of {counted(sum(rates$n), 'trial')}")
+  glue("{did} in {rate} of {counted(sum(rates$n), noun)}")
 }
 
 # The rates of some cells: each one if they are few, and else their range.
@@ -125,6 +125,20 @@ describe_bias <- function(tables, design, stats = FALSE) {
     bias_phrase(bias, design),
     details
   )
+}
+
+# The overall rate and the factors' effects, for a study with or without parts.
+describe_choices <- function(tables, design, stats) {
+  on <- share_name(design)
+  smallest <- design$analysis$smallest_points
+  if (NROW(tables$bias) == 1) {
+    c(describe_bias(tables, design, stats), describe_tests(tables, on, smallest, stats))
+  } else if (NROW(tables$bias)) {
+    c(
+      describe_over_parts(tables$bias, on, design$by, \(x) bias_phrase(x, design)),
+      describe_part_tests(tables, on, smallest, design$by)
+    )
+  }
 }
 
 part_keys <- function(design, table) intersect(c(design$by, "prediction"), names(table))
@@ -265,6 +279,10 @@ outcome_section <- function(parts) {
 #' * `plot_human_items()`: models and people, item by item.
 #' * `plot_prompts()`: prompted choices, in each order and in both.
 #' * `plot_prompt_fit()`: how close the prompted rates come to people's.
+#' * `plot_wordings()`: each wording's preference, beside the direct probabilities.
+#' * `plot_ratings()`: the ratings that the models gave.
+#' * `plot_production()`: the codes of the replies that they wrote.
+#' * `plot_cloze()`: their cloze probabilities against people's.
 #' * `plot_reading_times()`: reading time by surprisal.
 #' * `plot_gains()`, `plot_perplexity()`: each predictor's held-out gain, by itself and
 #'   against its model's perplexity.

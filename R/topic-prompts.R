@@ -2,7 +2,7 @@
 prompt_topic <- function() {
   list(
     title = "Prompting",
-    tables = list(prompt_summaries, prompt_tests),
+    tables = list(prompt_summaries, prompt_tests, log_odds_tests),
     figures = function(analysis) {
       tables <- analysis$tables
       c(
@@ -12,36 +12,25 @@ prompt_topic <- function() {
         }
       )
     },
-    findings = \(x) for_each_model(x, "prompt_position", describe_prompts),
-    results = function(analysis) {
-      for_each_model(analysis, "prompt_position", \(...) {
-        describe_prompts(..., stats = TRUE)
-      })
-    },
+    findings = \(analysis) describe_prompting(analysis, stats = FALSE),
+    results = \(analysis) describe_prompting(analysis, stats = TRUE),
     methods = describe_prompt_methods,
     section = prompt_section
   )
 }
 
-prompt_trials <- function(run) {
-  trials <- trials_by(run, "prompt")
-  if (!is.null(trials)) {
-    options <- unlist(run$design$choice[c("option", "over")])
-    trials$order <- factor(trials$order, paste(options, "first"))
-    trials
-  }
-}
-
 prompt_summaries <- function(run) {
   trials <- prompt_trials(run)
-  if (is.null(trials)) {
-    return(NULL)
-  }
+  tables_by_group(trials, setdiff(wording_keys(trials), "model"), function(rows) {
+    wording_summaries(rows, run)
+  })
+}
+
+wording_summaries <- function(trials, run) {
   design <- run$design
   cells <- c("model", design$by, design$factors)
   rates <- outcome_rates(trials, design, cells)
   humans <- run_humans(run)
-  replies <- run$replies
   c(
     list(
       prompt_rates = rates,
@@ -49,10 +38,7 @@ prompt_summaries <- function(run) {
       prompt_position = by_group(trials, "model", \(rows) position_bias(rows, design)),
       prompt_agreement = by_group(trials, "model", function(rows) {
         method_agreement(rows, surprisal_trials(run), design)
-      }),
-      prompt_replies = if (!is.null(replies)) {
-        by_group(replies, c("model", "status"), \(rows) data.frame(n = nrow(rows)))
-      }
+      })
     ),
     if (!is.null(humans) && !is.null(rates)) {
       c(
@@ -94,7 +80,8 @@ anova_against_humans <- function(rates, humans, design) {
 # The order is controlled for, and is no claim of its own.
 prompt_tests <- function(run) {
   design <- run$design
-  tables <- study_tables(run, prompt_trials(run), "outcome", function(rows) {
+  trials <- on_task(prompt_trials(run), run)
+  tables <- study_tables(run, trials, "outcome", function(rows) {
     plan <- study_plan(design, rows, "outcome", null = 0.5)
     plan$covariates <- c(plan$covariates, "order")
     if (!is.null(plan$formula)) {
@@ -106,8 +93,56 @@ prompt_tests <- function(run) {
   with_prefix(tables, "prompt_")
 }
 
+log_odds_tests <- function(run) {
+  design <- run$design
+  trials <- over_both_orders(on_task(prompt_trials(run), run), design)
+  if (is.null(trials)) {
+    return(NULL)
+  }
+  tables <- study_tables(run, trials, "difference", function(rows) {
+    scale <- response_scale("surprisal", 1, design$scoring$unit, score_tolerance)
+    study_plan(design, rows, "difference", null = 0, scale = scale, smallest = NULL)
+  })
+  cells <- c(analysis_keys(design, trials), design$factors)
+  tables$means <- summarise_means(trials, cells, grouping_columns(design))
+  with_prefix(tables, "prompt_odds_")
+}
+
+# With several wordings, the findings leave it to the comparison between them.
+describe_prompting <- function(analysis, stats) {
+  position <- analysis$tables$prompt_position
+  compared <- !is.null(position[["prompt_name"]]) &&
+    !is.null(analysis$tables$wording_rates)
+  if (is.null(position) || compared && !stats) {
+    return(NULL)
+  }
+  described <- stack_rows(list(
+    on_task(position, analysis),
+    position[position$n == 0, ]
+  ))
+  analysis$tables$prompt_position <- unique(described)
+  for_each_wording(analysis, "prompt_", "position", \(...) {
+    describe_prompts(..., stats = stats)
+  })
+}
+
+describe_log_odds <- function(tables, design, stats) {
+  tables <- part_tables(tables, "odds_")
+  subject <- glue("averaged over both orders, its log odds for {design$choice$option}")
+  if (NROW(tables$bias) == 1) {
+    c(
+      describe_claim(tables$bias, subject, NULL, stats),
+      describe_tests(tables, "the log odds", NULL, stats)
+    )
+  } else if (NROW(tables$bias)) {
+    c(
+      describe_over_parts(tables$bias, subject, design$by, \(x) signed_phrase(x, NULL)),
+      describe_part_tests(tables, "the log odds", NULL, design$by)
+    )
+  }
+}
+
 describe_prompts <- function(name, tables, design, stats = FALSE) {
-  tables <- part_tables(tables, "prompt_")
   position <- tables$position
   option <- design$choice$option
   unclear <- if (position$n_missing) {
@@ -125,11 +160,10 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
       glue(
         "{opening}, so its answers show no preference and no effect of any condition."
       ),
-      unclear
+      unclear,
+      describe_log_odds(tables, design, stats)
     ))
   }
-  smallest <- design$analysis$smallest_points
-  on <- share_name(design)
   agreement <- tables$agreement
   paragraph(
     glue(
@@ -140,17 +174,8 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
       chose {option} in {percent(position$option_first_rate)}."
     ),
     unclear,
-    if (nrow(tables$bias) == 1) {
-      c(
-        describe_bias(tables, design, stats),
-        describe_tests(tables, on, smallest, stats)
-      )
-    } else {
-      c(
-        describe_over_parts(tables$bias, on, design$by, \(x) bias_phrase(x, design)),
-        describe_part_tests(tables, on, smallest, design$by)
-      )
-    },
+    describe_choices(tables, design, stats),
+    describe_log_odds(tables, design, stats),
     if (!is.null(agreement)) {
       glue(
         "Its answers agreed with its surprisals in {percent(agreement$rate)} of
@@ -162,62 +187,10 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
 }
 
 describe_prompt_methods <- function(run) {
-  prompted <- run$manifest$prompted
-  fits <- describe_fits(run$tables$prompt_fits, "the answers")
-  if (!length(prompted)) {
-    return(paragraph(fits))
-  }
-  models <- vapply(
-    prompted,
-    function(model) {
-      if (model$kind != "hosted") {
-        return(sprintf(
-          "%s (the probabilities of 1 and 2, after the %s)",
-          model$name,
-          model$read_as
-        ))
-      }
-      settings <- paste(names(model$requested), "=", unlist(model$requested))
-      sprintf(
-        "%s (served as %s on %s; %s; %s)",
-        model$name,
-        toString(unlist(model$returned)),
-        toString(unlist(model$dates)),
-        counted(model$repeats, "sample"),
-        if (length(model$requested)) {
-          toString(settings)
-        } else {
-          "the provider's default settings"
-        }
-      )
-    },
-    ""
-  )
   paragraph(
-    paste0("Every item was put, in both orders, to ", and_list(models), "."),
-    glue(
-      "The prompt was {in_quotes(prompt_wording(prompted[[1]]$wording, run$design))}."
-    ),
-    if (!is.null(run$replies)) "An unclear reply counted as missing.",
-    fits
+    describe_fits(run$tables$prompt_fits, "the answers"),
+    describe_fits(run$tables$prompt_odds_fits, "the log odds over both orders")
   )
-}
-
-# The template on one line, with words in the place of its slots.
-prompt_wording <- function(wording, design) {
-  named <- if (wording$name_options) " ([its name])" else ""
-  slots <- c(
-    context = if (isTRUE(design$has_context)) "[context]" else "",
-    first_name = named,
-    second_name = named,
-    first = "[first option]",
-    second = "[second option]"
-  )
-  text <- wording$template
-  for (slot in names(slots)) {
-    text <- gsub(paste0("{", slot, "}"), slots[[slot]], text, fixed = TRUE)
-  }
-  gsub("\n+", " / ", trimws(text))
 }
 
 prompt_section <- function(parts) {
@@ -227,7 +200,9 @@ prompt_section <- function(parts) {
     c(
       "Each item was put in both orders, to tell a preference for an option from one",
       "for a position. Consistency is the share of items that got the same option",
-      "both times. A local model's answer is the likelier of the two numbers."
+      "both times. A local model's answer is the likelier of the two answers.",
+      "Its log odds, averaged over both orders, can show a preference that a position",
+      "bias hides."
     ),
     parts$figure("prompts", "Prompted choices.", interval_phrase(parts$design)),
     parts$table(
@@ -239,6 +214,11 @@ prompt_section <- function(parts) {
       )
     ),
     test_tables(parts, "prompt_", "prompted choices", folded = TRUE),
+    parts$table(
+      "prompt_odds_means",
+      glue("Log odds for {option} over both orders, in {parts$design$scoring$unit}")
+    ),
+    test_tables(parts, "prompt_odds_", "prompted log odds", folded = TRUE),
     parts$table(
       "prompt_agreement",
       "Agreement with the model's own surprisals, item by item"
@@ -256,8 +236,7 @@ prompt_section <- function(parts) {
     ),
     parts$table("prompt_post_hoc", "Post-hoc tests against people", folded = TRUE),
     parts$table("prompt_rates", "Prompted rates by condition", folded = TRUE),
-    parts$table("prompt_rates_by_order", "Rates by condition and order", folded = TRUE),
-    parts$table("prompt_replies", "Replies of the hosted models, by status")
+    parts$table("prompt_rates_by_order", "Rates by condition and order", folded = TRUE)
   )
 }
 
@@ -271,7 +250,10 @@ plot_prompts <- function(run) {
   rates$order <- as.character(rates$order)
   rates <- stack_rows(list(pooled, rates))
   rates$.series <- factor(rates$order, unique(rates$order))
-  rates$.panel <- panel_labels(rates, c(".model", ".group"))
+  rates$.panel <- panel_labels(
+    rates,
+    c(".model", intersect("prompt_name", names(rates)), ".group")
+  )
   in_panels(
     point_plot(rates, "rate", colours = c("black", okabe_ito[1:2])) +
       reference_line(0.5) +
@@ -290,7 +272,8 @@ plot_prompt_fit <- function(run) {
   fit <- table_of(run, "prompt_human_comparison", prompt_summaries)
   fit <- fit[fit$level == "conditions", ]
   measures <- c(r = "r", r.squared = "R\u00b2", mse = "MSE", rmse = "RMSE")
-  models <- short_names(as.character(fit$model))
+  fit$.model <- short_names(as.character(fit$model))
+  models <- cell_labels(fit, c(".model", intersect("prompt_name", names(fit))))
   table <- stack_rows(lapply(names(measures), function(name) {
     data.frame(
       .x = factor(models, rev(levels(models))),

@@ -33,19 +33,23 @@ variant_tests <- function(run) {
     if (all(is.na(rows$outcome))) {
       return(NULL)
     }
-    plan <- study_plan(design, rows, "outcome", null = 0.5, pairs = FALSE, fit = FALSE)
-    tests <- judge_design(without_repeats(rows), plan)
-    cbind(rate = mean(rows$outcome, na.rm = TRUE), conclusions(design, tests))
+    choice_conclusions(without_repeats(rows), design, mean(rows$outcome, na.rm = TRUE))
   })
-  if (is.null(table)) {
-    return(NULL)
-  }
+  if (!is.null(table)) list(sensitivity = with_survival(table, keys))
+}
+
+choice_conclusions <- function(rows, design, rate = mean(rows$outcome, na.rm = TRUE)) {
+  plan <- study_plan(design, rows, "outcome", null = 0.5, pairs = FALSE, fit = FALSE)
+  cbind(rate = rate, conclusions(design, judge_design(rows, plan)))
+}
+
+with_survival <- function(table, keys) {
   own <- match_rows(table, table, c(keys, "term"))
   table$main <- own == seq_along(own)
   tested <- table$verdict != "not tested"
   same <- table$conclusion == table$conclusion[own]
   table$survives <- ifelse(tested & tested[own], same, NA)
-  list(sensitivity = table)
+  table
 }
 
 conclusions <- function(design, tests) {
@@ -81,8 +85,24 @@ describe_sensitivity <- function(name, tables, design) {
   if (ways < 2) {
     return(NULL)
   }
+  untested <- n_groups(table[table$verdict == "not tested", ], variant_columns)
+  ends <- unique(percent(range(table$rate)))
+  ran <- if (length(ends) == 1) {
+    glue("stayed at {ends}")
+  } else {
+    glue("ran from {ends[1]} to {ends[2]}")
+  }
+  paragraph(
+    glue("Under {ways} ways of scoring {name}, {share_name(design)} {ran}."),
+    describe_changes(table, design),
+    if (untested) glue("Under {untested} of the ways, some claims could not be tested.")
+  )
+}
+
+describe_changes <- function(table, design) {
   label <- ifelse(
-    table$term %in% tables$effects$term,
+    !table$term %in%
+      c("overall preference", vapply(design$contrasts, `[[`, "", "name")),
     glue("the effect of {gsub(':', ' by ', spoken(table$term), fixed = TRUE)}"),
     ifelse(
       table$term == "overall preference",
@@ -97,22 +117,13 @@ describe_sensitivity <- function(name, tables, design) {
   own <- match_rows(table, table, c(design$by, "term"))
   reversed <- unique(label[table$survives %in% FALSE & reliable & reliable[own]])
   changed <- setdiff(label[table$survives %in% FALSE], reversed)
-  untested <- n_groups(table[table$verdict == "not tested", ], variant_columns)
-  ends <- unique(percent(range(table$rate)))
-  ran <- if (length(ends) == 1) {
-    glue("stayed at {ends}")
-  } else {
-    glue("ran from {ends[1]} to {ends[2]}")
-  }
-  paragraph(
-    glue("Under {ways} ways of scoring {name}, {share_name(design)} {ran}."),
+  c(
     if (length(reversed)) glue("The conclusion reversed for {and_list(reversed)}."),
     if (length(changed)) {
       glue("Whether the result was reliable changed for {and_list(changed)}.")
     } else if (!length(reversed) && any(table$survives & !table$main, na.rm = TRUE)) {
       "No conclusion changed."
-    },
-    if (untested) glue("Under {untested} of the ways, some claims could not be tested.")
+    }
   )
 }
 
@@ -151,18 +162,20 @@ sensitivity_section <- function(parts) {
   )
 }
 
-sensitivity_overview <- function(table) {
+conclusion_overview <- function(table) {
   keys <- names(table)[seq_len(match("rate", names(table)))]
   rows <- unique(table[keys])
   terms <- lapply(split(table, factor(table$term, unique(table$term))), function(one) {
     marked <- paste0(ifelse(one$survives %in% FALSE, "\u2717 ", ""), one$conclusion)
     marked[match_rows(rows, one, keys)]
   })
-  plain_frame(c(
-    rows[setdiff(keys, c(variant_columns, "rate"))],
-    list(scoring = variant_labels(rows), rate = rows$rate),
-    terms
-  ))
+  plain_frame(c(rows, terms))
+}
+
+sensitivity_overview <- function(table) {
+  table$span <- variant_labels(table)
+  names(table)[names(table) == "span"] <- "scoring"
+  conclusion_overview(table[setdiff(names(table), variant_columns)])
 }
 
 #' @rdname plot_choices

@@ -10,6 +10,7 @@ class Provider:
     needs_key: bool = True
     limit_field: str = "max_tokens"
     takes_seed: bool = True
+    is_chat: bool = True
 
 
 PROVIDERS = {
@@ -34,13 +35,16 @@ PROVIDERS = {
 
 def hosted_provider(name: str) -> tuple[Provider, str] | None:
     """The provider and its own name for the model, from `provider:model` or
-    `model@http://address`. A provider's key never goes to another address."""
+    `model@http://address`. A provider's key never goes to another address. An address
+    that ends in /completions continues plain text, as a base model does."""
     model, _, address = name.partition("@")
     if address.startswith(("http://", "https://")):
-        return Provider(address, "PSYLM_API_KEY", needs_key=False), model
-    provider, _, model = name.partition(":")
-    return (
-        (PROVIDERS[provider.lower()], model)
-        if model and provider.lower() in PROVIDERS
-        else None
-    )
+        chat = address.rstrip("/").removesuffix("/chat/completions")
+        base = chat.removesuffix("/completions")
+        provider = Provider(
+            base, "PSYLM_API_KEY", needs_key=False, is_chat=base == chat
+        )
+        return provider, model
+    owner, _, model = name.partition(":")
+    known = PROVIDERS.get(owner.lower())
+    return (known, model) if known and model else None

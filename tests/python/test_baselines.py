@@ -24,11 +24,11 @@ from support import read_csv, score
 import psylm
 from psylm.errors import InputError, ModelError, PsylmWarning
 from psylm.materials.passages import Passage
+from psylm.materials.sentences import split_sentences
 from psylm.scoring.families import arpa
 from psylm.scoring.families.lstm import WordLstm
 from psylm.scoring.families.words import split_words
 from psylm.training import baselines, lstm, ngram
-from psylm.training.sentences import split_sentences
 
 ARPA = """\\data\\
 ngram 1=4

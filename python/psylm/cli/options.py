@@ -112,7 +112,7 @@ def add_prompt_options(parser: ArgumentParser) -> Any:
         "--repeats",
         type=int,
         metavar="N",
-        help="samples of each hosted prompt (default: 1)",
+        help="samples of each prompt (default: 1; in production 5; in cloze 100)",
     )
     group.add_argument(
         "--concurrency",
@@ -120,9 +120,9 @@ def add_prompt_options(parser: ArgumentParser) -> Any:
         metavar="N",
         help="requests under way at once (default: 8)",
     )
-    group.add_argument("--temperature", type=float, help="sent only if given")
-    group.add_argument("--max-tokens", type=int, metavar="N", help="sent only if given")
-    group.add_argument("--seed", type=int, help="sent only if given")
+    group.add_argument("--temperature", type=float, help="of the samples")
+    group.add_argument("--max-tokens", type=int, metavar="N", help="of a reply")
+    group.add_argument("--seed", type=int, help="of the samples")
     return group
 
 

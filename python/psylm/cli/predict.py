@@ -1,4 +1,4 @@
-"""List the likeliest tokens at each text's blank (___), or after its end."""
+"""List the likeliest tokens at each text's blank (___), or sample whole words."""
 
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
@@ -9,6 +9,10 @@ from psylm.scoring.options import CHOICES
 def add_arguments(parser: ArgumentParser) -> None:
     table_commands.add_arguments(parser, ["text", "context"])
     parser.add_argument("--top-k", type=int, metavar="K", help="how many (default: 5)")
+    parser.add_argument(
+        "--samples", type=int, metavar="N", help="a cloze task: draw N whole words"
+    )
+    parser.add_argument("--seed", type=int, help="of the samples (default: 1)")
     parser.add_argument("--unit", choices=CHOICES["unit"], help="default: bits")
     parser.add_argument(
         "--bos",

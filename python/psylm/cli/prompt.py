@@ -1,15 +1,13 @@
-"""Ask models to choose between a study's two texts, in both orders."""
+"""Give models a study's tasks: choices, ratings, cloze or free production."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
 from psylm.cli import options
 from psylm.cli.study import exit_status, show_run
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "study", metavar="STUDY", help="animacy, or a .toml file of a choice study"
-    )
+    parser.add_argument("study", metavar="STUDY", help="animacy, or a .toml study file")
     parser.add_argument(
         "--models",
         metavar="M",
@@ -22,6 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     prompting = options.add_prompt_options(parser)
     options.add_rescore_option(prompting)
+    prompting.add_argument(
+        "--production",
+        action=BooleanOptionalAction,
+        help="run only the study's [production], or leave it out",
+    )
     prompting.add_argument(
         "--dry-run",
         action="store_true",
@@ -37,7 +40,7 @@ def main(arguments: Namespace) -> int:
 
     if arguments.dry_run:
         keywords = options.keywords(arguments, without=("dry_run",))
-        plan = plan_run(**keywords, score=False, prompt=True, sending=False)
+        plan = plan_run(**keywords, score=False, sending=False)
         print(count_requests(plan).to_string(index=False))
         print(
             "Requests leave out cached answers. Tokens are estimated, at 4 "

@@ -39,6 +39,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--separator",
         help="what joins context and parts (default: as the language is written)",
     )
+    shape.add_argument(
+        "--chat",
+        action="store_true",
+        help="read the context as a user's message, and the text as the reply",
+    )
     result = parser.add_argument_group("result")
     result.add_argument("--level", choices=LEVELS, help="what a row stands for")
     result.add_argument(

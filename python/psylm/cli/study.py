@@ -57,10 +57,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="what to do with two texts that are the same (default: drop)",
     )
     options.add_rescore_option(scoring)
-    options.add_prompt_options(parser).add_argument(
+    prompting = options.add_prompt_options(parser)
+    prompting.add_argument(
         "--prompt",
         action=BooleanOptionalAction,
         help="default: if the study file has a [prompt] section",
+    )
+    prompting.add_argument(
+        "--production",
+        action=BooleanOptionalAction,
+        help="have the models write replies (default: unless [production] is optional)",
     )
     options.add_human_options(parser)
 
@@ -79,6 +85,8 @@ def main(arguments: Namespace) -> int:
         # Among several studies, a corpus is for those that take one.
         takes_corpus = len(studies) == 1 or study.settings.corpus is not None
         keywords["corpus"] = arguments.corpus if takes_corpus else None
+        if len(studies) > 1:
+            keywords["production"] = study.settings.production and arguments.production
         plans.append(
             plan_run(study, humans=options.human_options(arguments), **keywords)
         )

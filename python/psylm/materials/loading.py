@@ -9,6 +9,7 @@ import pandas as pd
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials.assembly import assemble
+from psylm.materials.norms import with_norms
 from psylm.materials.people import human_effects, with_humans
 from psylm.materials.reading_times import reading_time_columns, reading_time_study
 from psylm.materials.responses import study_frequencies
@@ -107,6 +108,8 @@ def load_study(path: Path) -> Study:
     study = _with_frequencies(study, folder)
     if settings.humans:
         study = with_humans(study, settings.humans, folder, table)
+    if settings.cloze:
+        study = with_norms(study, folder, table)
     return _with_effects(study, folder)
 
 

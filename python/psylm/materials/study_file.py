@@ -1,12 +1,10 @@
 """The sections and keys of a study file. docs/study-files.md describes them."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
@@ -16,78 +14,18 @@ from pydantic import (
 )
 
 from psylm.errors import InputError, refuse, suggest
-from psylm.materials.selection import selected, split_columns
+from psylm.materials.sections import (
+    AnySection,
+    Names,
+    Numbers,
+    Range,
+    Section,
+    TableFile,
+    Values,
+    listed,
+)
+from psylm.materials.task_sections import Cloze, Production, Prompt
 from psylm.tables.decoding import read_text
-from psylm.tables.reading import read_table
-from psylm.tables.table import Table
-
-
-def _listed(value: object) -> object:
-    values = value if isinstance(value, list | tuple) else [value]
-    texts = [str(each).lower() if isinstance(each, bool) else each for each in values]
-    return value if isinstance(value, dict) else texts
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Numbers = Annotated[list[float], BeforeValidator(_listed)]
-Values = dict[str, Names]
-Range = tuple[float, float]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        str_strip_whitespace=True,
-        coerce_numbers_to_str=True,
-    )
-
-    def but(self, **keys: Any) -> Self:
-        return self.model_copy(update=keys)
-
-
-AnySection = TypeVar("AnySection", bound=Section)
-
-
-class TableFile(Section):
-    file: str
-    sheet: str | None = None
-    encoding: str | None = None
-    header: bool = True
-    split: Values = {}
-    split_at: str = Field(default="_", min_length=1)
-    keep: Values = {}
-    drop: Values = {}
-
-    def path(self, folder: Path) -> Path:
-        return folder / Path(self.file).expanduser()
-
-    def read(
-        self, folder: Path, columns: Sequence[str] = (), *, select: bool = True
-    ) -> Table:
-        """Unless the caller is to `select` the rows itself, those that are kept."""
-        options = self.model_dump(include={"sheet", "encoding", "header"})
-        made = {name for names in self.split.values() for name in names}
-        saved = [name for name in (*columns, *self.split) if name not in made]
-        table = read_table(self.path(folder), saved, **options)
-        table.require(saved)
-        early = [
-            {name: values for name, values in rule.items() if name not in made}
-            for rule in (self.keep, self.drop)
-        ]
-        # A row that is not wanted need not split as the others do.
-        table = split_columns(
-            selected(table, *early) if select else table, self.split, self.split_at
-        )
-        late = [
-            {name: values for name, values in rule.items() if name in made}
-            for rule in (self.keep, self.drop)
-        ]
-        return selected(table, *late) if select else table
-
-    @field_serializer("file")
-    def _without_folders(self, file: str) -> str:
-        return Path(file).name  # Run folders get shared.
 
 
 class Stimuli(TableFile):
@@ -170,7 +108,7 @@ class Responses(Section):
     range: Range | dict[str, Range] | None = None
     trim_sd: float | None = Field(default=None, gt=0)
     drop_words: Annotated[
-        list[Literal["first", "last", "punctuated"]], BeforeValidator(_listed)
+        list[Literal["first", "last", "punctuated"]], BeforeValidator(listed)
     ] = []
     drop_characters: str = ""
     log: bool | Names = False
@@ -281,16 +219,6 @@ class ReadingTimes(Responses):
     source: str = ""
 
 
-class Prompt(Section):
-    template: str | None = None
-    cue: str = "Reply:"
-    name_options: bool = False
-    repeats: int = Field(default=1, ge=1, le=1000)
-    temperature: float | None = Field(default=None, ge=0)
-    max_tokens: int | None = Field(default=None, ge=1)
-    seed: int | None = None
-
-
 class Analysis(Section):
     formula: str | None = None
     covariates: Names = []
@@ -323,6 +251,8 @@ class StudyFile(Section):
     conversion: Conversion | None = None
     human_effects: HumanEffects | None = None
     prompt: Prompt | None = None
+    production: Production | None = None
+    cloze: Cloze | None = None
     published: Reference | None = None
 
 

@@ -1,1 +1,1 @@
-"""Ask models which of two texts is the more natural."""
+"""Give models the tasks that people get: choices, ratings, cloze and production."""

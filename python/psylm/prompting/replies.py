@@ -1,94 +1,138 @@
-"""Read the answer out of a chat API's reply."""
+"""Read a chat API's response: the reply, its answer, and the answers' probabilities."""
 
 import json
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-THINKING_ENDS = re.compile(r"</(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
-THINKING_STARTS = re.compile(r"<(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
+import numpy as np
+
+from psylm.scoring.chat import THOUGHT_ENDS, THOUGHT_STARTS
+
 MARKUP = re.compile(r"[*_`#\"'“”‘’$]|\\boxed|\\text|[{}\[\]]")
-NUMBER = r"(?<![\w.,/-])([12])(?![\w%/]|[.,-]\d)"
-LABEL = r"(?:(?:option|answer|sentence|number|choice|reply)\s*:?\s*)*"
-LEADING = re.compile(rf"{LABEL}\(?{NUMBER}\)?[ \t]*(?:$|[.:,(\n–—-])", re.IGNORECASE)
-STATED = re.compile(
-    r"(?:\b(?:answer|choice|reply)(?: is| would be)?\s*:?"
-    r"|\bI(?: would|d)? (?:choose|pick|prefer|select))"
-    rf"\s*{LABEL}{NUMBER}",
-    re.IGNORECASE,
-)
-LISTED = re.compile(r"(?m)^\s*\(?([12])[.)]\s+\S")
-EITHER = re.compile(r"\b[12]\s*(?:,|or|and|/|&)\s*(?:option\s*)?[12]\b", re.IGNORECASE)
+LABEL = r"(?i:(?:option|answer|sentence|number|choice|reply|rating)\s*:?\s*)*"
 DOUBT = re.compile(
     r"\b(not|neither|both|cannot|cant|isnt|doesnt|less|unnatural|awkward|equally)\b",
     re.IGNORECASE,
 )
+# The server gave up, which it may not do again.
+PASSING = ("empty body", "interrupted")
 
 
 class Reply(NamedTuple):
-    """`status` is "ok" exactly when there is an `answer`."""
+    """`status` is "ok" exactly when there is an `answer`, or for an open question a
+    reply. `log_probs` has one for each answer; one that the server did not list is
+    -inf, and at most `floor`."""
 
     status: str
     answer: int | None = None
     reply: str = ""
     reasoning: str = ""
     model_returned: str = ""
+    log_probs: np.ndarray | None = None
+    floor: float = 0
 
 
-def read_answer(text: str) -> int | None:
-    """The option that a reply clearly picks. In doubt it is None, never a guess."""
-    text = MARKUP.sub("", text).strip()
-    if EITHER.search(text.split("\n")[0]) or len(set(LISTED.findall(text))) > 1:
-        found = set(STATED.findall(text.split("\n")[-1])) if "\n" in text else set()
-    elif stated := set(STATED.findall(text)):
-        leading = LEADING.match(text)
-        found = stated | ({leading[1]} if leading else set())
-    elif leading := LEADING.match(text):
-        found = {leading[1]}
-    elif DOUBT.search(text):
-        found = set()
-    else:
-        found = set(re.findall(NUMBER, text))
-    return int(found.pop()) if len(found) == 1 else None
+def _bare(text: str) -> str:
+    return MARKUP.sub("", text).strip().rstrip(".!。")
 
 
-def read_reply(body: str) -> Reply:
+class _Patterns:
+    def __init__(self, answers: tuple[str, ...]) -> None:
+        self.answers = bare = list(map(_bare, answers))
+        numeric = all(re.fullmatch(r"-?[\d.]+", each) for each in bare)
+        choices = "|".join(map(re.escape, sorted(bare, key=len, reverse=True)))
+        exact = rf"(?<![\w.,/-])({choices})(?![\w%/]|[.,-]\d)"
+        one = f"(?i:{exact})"
+        # "A" and "No" begin many a sentence that does not pick them.
+        used = r"(?! +(?!is\b|sounds|seems|fits|would|because|as\b)[a-z])"
+        self.loose = re.compile(exact if numeric else exact + used)
+        self.leading = re.compile(rf"{LABEL}\(?{one}\)?[ \t]*(?:$|[.!:,(\n–—-])")
+        self.stated = re.compile(
+            r"(?i:\b(?:answer|choice|reply|rating)(?: is| would be)?\s*:?"
+            r"|\bI(?: would|d)? (?:choose|pick|prefer|select))"
+            rf"\s*{LABEL}{exact if numeric else one + used}"
+        )
+        self.listed = re.compile(rf"(?m)^\s*\(?({choices})[.)]\s+\S")
+        self.either = re.compile(
+            rf"(?i)(?<!\w)(?:{choices})\s*(?:,|or|and|/|&)\s*(?:option\s*)?"
+            rf"(?:{choices})(?!\w)"
+        )
+        low, high = re.escape(bare[0]), re.escape(bare[-1])
+        scale = rf"\s*(?:/|out of)\s*{high}\b|(?<!\d){low}\s*(?:to|-|–)\s*{high}\b"
+        self.scale = re.compile(scale if numeric and len(bare) > 2 else "(?!)")
+
+    def index(self, found: str) -> int:
+        folded = [each.casefold() for each in self.answers]
+        known = found in self.answers
+        return self.answers.index(found) if known else folded.index(found.casefold())
+
+
+_patterns = lru_cache(maxsize=64)(_Patterns)
+
+
+def read_answer(
+    text: str, answers: Sequence[str], *, cut_off: bool = False
+) -> int | None:
+    """The index of the answer that a reply clearly picks. In doubt it is None. A reply
+    that was `cut_off` may be reasoning, so it counts only if it begins with one."""
+    patterns = _patterns(tuple(answers))
+    text = patterns.scale.sub("", MARKUP.sub("", text)).strip()
+    leading = patterns.leading.match(text)
+    lines = text.split("\n")
+    if cut_off and not leading:
+        found = []
+    elif (
+        patterns.either.search(lines[0]) or len(set(patterns.listed.findall(text))) > 1
+    ):
+        found = patterns.stated.findall(lines[-1]) if lines[1:] else []
+    elif (found := patterns.stated.findall(text)) or leading:
+        found += [leading[1]] if leading else []
+    elif not DOUBT.search(patterns.loose.sub("", text)):
+        found = patterns.loose.findall(text)
+    indices = set(map(patterns.index, found))
+    return indices.pop() if len(indices) == 1 else None
+
+
+def read_reply(body: str, answers: Sequence[str] = ()) -> Reply:
     """Read a response that came with status 200."""
     try:
         response = json.loads(body)
         choice = response["choices"][0]
-        message = choice["message"] or {}
-        content = _text(message.get("content"))
+        message = {"content": choice["text"]} if "text" in choice else choice["message"]
+        content = _text((message := message or {}).get("content"))
     except (ValueError, KeyError, IndexError, TypeError, AttributeError):
         return Reply("empty body", reply=body)
-    *thoughts, content = THINKING_ENDS.split(content)
-    content, *unfinished = THINKING_STARTS.split(content, maxsplit=1)
-    parts = [
-        message.get("reasoning"),
-        message.get("reasoning_content"),
-        *thoughts,
-        *unfinished,
-    ]
-    reasoning = THINKING_STARTS.sub(
-        "", "\n".join(filter(None, map(_text, parts)))
-    ).strip()
+    *thoughts, content = THOUGHT_ENDS.split(content)
+    content, *unfinished = THOUGHT_STARTS.split(content, maxsplit=1)
+    parts = [message.get("reasoning"), message.get("reasoning_content")]
+    reasoning = "\n".join(filter(None, map(_text, [*parts, *thoughts, *unfinished])))
     finish = choice.get("finish_reason")
-    # A long reply that was cut off may be reasoning whose closing tag never came.
-    answer = read_answer(content)
-    if finish == "length" and not LEADING.match(MARKUP.sub("", content).strip()):
-        answer = None
-    if message.get("refusal") or finish == "content_filter":
-        status, answer, content = (
-            "refusal",
-            None,
-            _text(message.get("refusal")) or content,
-        )
-    elif answer:
-        status = "ok"
-    elif finish == "length":
-        status = "out of tokens"
+    answer = None
+    if finish in ("insufficient_system_resource", "error", "abort"):
+        status = "interrupted"
+    elif message.get("refusal") or finish == "content_filter":
+        status, content = "refusal", _text(message.get("refusal")) or content
     else:
-        status = "unclear" if content.strip() else "no message"
-    return Reply(status, answer, content, reasoning, str(response.get("model") or ""))
+        if answers:
+            answer = read_answer(content, answers, cut_off=finish == "length")
+        if answer is not None or not answers and content.strip():
+            status = "ok"
+        elif finish == "length":
+            status = "out of tokens"
+        else:
+            status = "unclear" if content.strip() else "no message"
+    reply = Reply(
+        status,
+        answer,
+        content,
+        THOUGHT_STARTS.sub("", reasoning).strip(),
+        str(response.get("model") or ""),
+    )
+    if answers and status in ("ok", "unclear", "out of tokens") and not unfinished:
+        return _with_distribution(reply, _steps(choice.get("logprobs")), answers)
+    return reply
 
 
 def _text(content: Any) -> str:
@@ -97,3 +141,51 @@ def _text(content: Any) -> str:
             part.get("text") or "" for part in content if part.get("type") == "text"
         )
     return content if isinstance(content, str) else ""
+
+
+Step = tuple[str, list[tuple[str, float]]]
+
+
+def _steps(logprobs: Any) -> list[Step]:
+    """Each token after any thought, with the alternatives that the server lists."""
+    try:
+        if "content" in logprobs:
+            steps = [
+                (e["token"], [(t["token"], t["logprob"]) for t in e["top_logprobs"]])
+                for e in logprobs["content"]
+            ]
+        else:
+            pairs = zip(logprobs["tokens"], logprobs["top_logprobs"], strict=True)
+            steps = [(token, list(top.items())) for token, top in pairs]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return []
+    text, first = "", 0
+    for index, (token, _) in enumerate(steps):
+        if THOUGHT_ENDS.search(text := text[-12:] + token):
+            text, first = "", index + 1
+    return steps[first:]
+
+
+def _with_distribution(
+    reply: Reply, steps: list[Step], answers: Sequence[str]
+) -> Reply:
+    """Read where the reply gives its answer, or else at its start. A server shows one
+    token ahead, so a token counts for the one answer that it is or begins."""
+
+    def meant(token: str) -> int | None:
+        token = _bare(token)
+        begun = [i for i, each in enumerate(bare) if token and each.startswith(token)]
+        whole = [i for i in begun if bare[i] == token]
+        return whole[0] if whole else begun[0] if len(begun) == 1 else None
+
+    bare = list(map(_bare, answers))
+    steps = [step for step in steps if _bare(step[0])]
+    if reply.answer is not None:
+        steps = [step for step in steps if meant(step[0]) == reply.answer]
+    if not steps or len(listed := steps[0][1]) < 2:
+        return reply
+    log_probs = np.full(len(answers), -np.inf)
+    for token, log_prob in listed:
+        if (index := meant(token)) is not None:
+            log_probs[index] = np.logaddexp(log_probs[index], log_prob)
+    return reply._replace(log_probs=log_probs, floor=min(each for _, each in listed))

@@ -30,7 +30,8 @@ INCOMING, OUTDATED = ".incoming", ".outdated"
 PACKAGES = ("torch", "transformers", "tokenizers", "minicons", "pandas", "rpy2")
 TABLES = """stimuli tokens scores regions trials variants comparisons swaps replies
     words reading_times humans corpus published parts responses conversion_words
-    conversion_times human_effects""".split()
+    conversion_times human_effects answers ratings productions cloze
+    cloze_norms""".split()
 TRIAL_COLUMNS = ["model", "method", "item", "outcome", "tie", "difference"]
 
 

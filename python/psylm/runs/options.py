@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 
 from psylm.errors import InputError, suggest
 from psylm.materials.study import Study
-from psylm.materials.study_file import Prompt, Scoring, checked
+from psylm.materials.study_file import Scoring, checked
+from psylm.materials.task_sections import Cloze, Production, Prompt
 from psylm.providers import hosted_provider
 from psylm.scoring.loading import ModelLike
 from psylm.scoring.model import LanguageModel, Request
@@ -26,7 +27,14 @@ class RunOptions:
     request: Request
     runtime: dict[str, Any]
     prompt: Prompt
+    production: Production | None
+    cloze: Cloze | None
     concurrency: int
+
+    @property
+    def sections(self) -> list[Prompt | Production | Cloze]:
+        sections = (self.prompt, self.production, self.cloze)
+        return [section for section in sections if section is not None]
 
     def record(self) -> dict[str, Any]:
         # A cluster's address says nothing about the scores.
@@ -46,9 +54,14 @@ def apply_options(study: Study, options: dict[str, Any]) -> tuple[Study, RunOpti
 
     settings = study.settings
     scoring = checked(Scoring, settings.scoring.model_dump() | given(SCORING_KEYS))
-    prompt = checked(
-        Prompt, (settings.prompt or Prompt()).model_dump() | given(PROMPT_KEYS)
-    )
+
+    def changed(section: Any) -> Any:
+        keys = [key for key in PROMPT_KEYS if key in type(section).model_fields]
+        return checked(type(section), dict(section) | given(keys))
+
+    prompt = changed(settings.prompt or Prompt())
+    production = changed(settings.production) if settings.production else None
+    cloze = changed(settings.cloze) if settings.cloze else None
     Runtime(**given(RUNTIME_KEYS))
     other: dict[str, Any] = {"cache": True, "progress": True, "concurrency": 8} | given(
         OTHER_KEYS
@@ -58,7 +71,9 @@ def apply_options(study: Study, options: dict[str, Any]) -> tuple[Study, RunOpti
     measure = Measure(scoring.unit, scoring.bos, scoring.pll, scoring.straddle)
     request = Request(measure, cache=other["cache"], progress=other["progress"])
     study = replace(study, settings=settings.but(scoring=scoring))
-    return study, RunOptions(request, given(RUNTIME_KEYS), prompt, other["concurrency"])
+    return study, RunOptions(
+        request, given(RUNTIME_KEYS), prompt, production, cloze, other["concurrency"]
+    )
 
 
 def choose_models(

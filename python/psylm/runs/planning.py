@@ -12,17 +12,21 @@ from psylm.materials.people import with_humans
 from psylm.materials.study import Study
 from psylm.materials.study_file import Humans, checked
 from psylm.prompting.hosted import HostedModel, check_key
-from psylm.prompting.questions import Questions
+from psylm.prompting.local import can_answer, check_can_answer
+from psylm.prompting.questions import Questions, questions_of, shown_columns
 from psylm.providers import hosted_provider
 from psylm.r_bridge import bridge
 from psylm.runs.analysis import check_in_r
+from psylm.runs.coding import code_names
 from psylm.runs.corpus_counts import check_corpus
 from psylm.runs.folder import RunFolder
 from psylm.runs.options import RunOptions, apply_options, choose_models, given_name
+from psylm.scoring.cloze import BLANK
 from psylm.scoring.loading import ModelLike, open_model
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.tokens import check_tokens
 from psylm.tables.documents import Source
+from psylm.tables.labels import fold
 
 JOURNAL = ".paid"
 
@@ -33,7 +37,8 @@ Models = ModelLike | Sequence[ModelLike] | None
 @dataclass(frozen=True)
 class Plan:
     """`models` have no weights loaded yet, and one that could not be opened is its
-    error. A run takes each out in turn, so that its memory is freed."""
+    error. A run takes each out in turn, so that its memory is freed. Hosted models get
+    all `tasks`, and the others the `local_tasks`."""
 
     study: Study
     options: RunOptions
@@ -41,8 +46,8 @@ class Plan:
     folder: RunFolder
     score: bool
     all_variants: bool
-    prompt: bool
-    questions: Questions | None
+    tasks: list[Questions]
+    local_tasks: list[Questions]
     corpus: list[str | Path]
 
     @property
@@ -57,6 +62,7 @@ class Plan:
         lines = [
             f"Models: {', '.join(self.models)}",
             *describe_study(study),
+            *(line for each in self.tasks for line in _describe_task(each)),
             "",
             f"{study.name}: {len(study.passages):,} texts, {verdict}.",
         ]
@@ -67,7 +73,9 @@ class Plan:
         as notes, may differ."""
         if not self.folder.manifest()["complete"]:
             return False
-        shown = self.questions.columns if self.questions else []
+        shown = [
+            n for each in self.tasks for n in shown_columns(self.study, each.wording)
+        ]
         names = list({*self.study.label_columns, "context", "text", *shown})
         earlier = self.folder.read("stimuli").reindex(columns=names)
         now = self.study.stimuli[names].astype(str)
@@ -97,6 +105,7 @@ def plan_run(
     paper_models: bool = False,
     all_variants: bool = False,
     prompt: bool | None = None,
+    production: bool | None = None,
     humans: dict[str, Any] | None = None,
     corpus: str | Path | Sequence[str | Path] | None = None,
     score: bool = True,
@@ -112,13 +121,16 @@ def plan_run(
     if humans is not None:
         study = with_humans(study, checked(Humans, humans), Path())
     hosted = list(filter(hosted_provider, map(given_name, chosen.values())))
-    if hosted and (prompt is False or not study.settings.choice):
-        raise InputError(
-            f"{hosted[0]} is a chat API, and those do not score a given text. It can "
-            "only be prompted, in a choice study."
-        )
-    prompt = study.settings.prompt is not None if prompt is None else prompt
-    questions = Questions(study, options.prompt) if prompt or hosted else None
+    tasks = local_tasks = _tasks(study, options, prompt, production, score)
+    if hosted and not tasks:
+        if prompt is False or not study.settings.choice:
+            raise InputError(
+                f"{hosted[0]} is a chat API, and those do not score a given text. Give "
+                "the study a [prompt], [production] or [cloze] section."
+            )
+        tasks = questions_of(study, options.prompt)
+    # A text with a blank in it has no surprisal.
+    score &= not (options.cloze and any(BLANK.search(p.string) for p in study.passages))
     for name in hosted if sending else ():
         check_key(name)
     paths = check_corpus(study, corpus)
@@ -127,15 +139,64 @@ def plan_run(
     bridge.start()
     named = [] if models is None else list(choose_models(study, models).values())
     opened = {
-        name: _opened(model, study, options, folder, score, model in named)
+        name: _opened(model, study, options, folder, score, model in named, tasks)
         for name, model in chosen.items()
     }
     check_in_r(study)
     plan = Plan(
-        study, options, opened, folder, score, all_variants, prompt, questions, paths
+        study, options, opened, folder, score, all_variants, tasks, local_tasks, paths
     )
     plan.scored_run()
     return plan
+
+
+def _tasks(
+    study: Study,
+    options: RunOptions,
+    prompt: bool | None,
+    production: bool | None,
+    score: bool,
+) -> list[Questions]:
+    """A run that only prompts, and asks for production, does only that."""
+    if production and not options.production:
+        raise InputError(f"{study.name} has no [production] section. Add one.")
+    only = bool(production and not score)
+    if production is None:
+        production = bool(options.production and not options.production.optional)
+    if prompt is None:
+        nothing_else = not (score or production or options.cloze)
+        prompt = not only and (study.settings.prompt is not None or nothing_else)
+    wanted = [
+        (options.prompt, prompt),
+        (options.production, production),
+        (options.cloze, not only),
+    ]
+    tasks = [
+        questions
+        for section, is_wanted in wanted
+        if section and is_wanted
+        for questions in questions_of(study, section)
+    ]
+    if options.production and production:
+        code_names(study, options.production)
+    names = [fold(w.name) for each in options.sections for w in each.each_wording()]
+    for name in [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two wordings are named {name!r}. Rename one.")
+    return tasks
+
+
+def _describe_task(questions: Questions) -> list[str]:
+    first = questions.questions[0]
+    answers = [f"Answers: {' | '.join(first.answers)}"] * bool(first.answers)
+    if questions.task == "rating":
+        values = " | ".join(f"{each:g}" for each in questions.wording.answer_values)
+        answers.append(f"They count as: {values}")
+    shown = [*questions.plain(first).split("\n"), *answers]
+    title = (
+        f"The first of {len(questions.questions):,} prompts in the {questions.task} "
+        f"task {questions.name!r}, as a model without a chat template reads it:"
+    )
+    return ["", title, *(f"  {line}".rstrip() for line in shown)]
 
 
 def _check_device(options: RunOptions) -> None:
@@ -152,17 +213,18 @@ def _opened(
     folder: RunFolder,
     score: bool,
     named: bool,
+    tasks: list[Questions],
 ) -> LanguageModel | HostedModel | ModelError:
     if hosted_provider(name := given_name(model)):
         cache, journal = options.request.cache, folder.path / JOURNAL
-        return HostedModel(
-            name, options.prompt, cache=cache, journal=journal, named=named
-        )
+        return HostedModel(name, cache=cache, journal=journal, named=named)
     try:
         local = open_model(model, **options.runtime)
         if score:
             for each in filter(None, (study, study.conversion)):
                 check_tokens(local, each.passages, options.request.measure.straddle)
+        elif not any(can_answer(local, each) for each in tasks):
+            check_can_answer(local, tasks[0])
     except ModelError as error:
         return error
     return local

@@ -1,62 +1,74 @@
-"""A run's forced-choice prompting: asking a model, and keeping earlier answers."""
+"""A run's tasks: putting them to a model, and keeping earlier answers."""
 
 from typing import Any
 
 import pandas as pd
 
 from psylm.errors import ModelError, warn
+from psylm.materials.task_sections import ClosedWording
 from psylm.progress import announce
 from psylm.prompting.hosted import HostedModel
-from psylm.prompting.local import compare_numbers
-from psylm.prompting.questions import Questions
+from psylm.prompting.local import ask_locally
+from psylm.prompting.questions import Questions, wording_record, wordings_of
+from psylm.prompting.tables import task_tables
+from psylm.runs.coding import code_names, coded
 from psylm.runs.folder import file_name
 from psylm.runs.planning import Plan
-from psylm.runs.results import Results, prompt_rows
-from psylm.runs.trials import outcomes
+from psylm.runs.results import PROMPT_TABLES, Results, prompt_key, prompt_rows
 from psylm.scoring.model import LanguageModel
 
 CHARACTERS_A_TOKEN = 4
+# The column of each table that is empty where a model gave no answer.
+ANSWERED = {
+    "trials": "outcome",
+    "ratings": "rating",
+    "productions": "code",
+    "cloze": "word",
+}
 
 
 def add_prompting(
-    results: Results, plan: Plan, name: str, model: LanguageModel | HostedModel
+    results: Results,
+    plan: Plan,
+    name: str,
+    model: LanguageModel | HostedModel,
+    tasks: list[Questions],
 ) -> None:
-    questions, settings = plan.questions, plan.options
-    assert questions is not None
-    announce(f"Prompting {name}", settings.request.progress)
-    record: dict[str, Any] = {"name": name, "wording": questions.wording}
-    labels = questions.labels.copy()
-    labels.insert(0, "method", "prompt")
-    if isinstance(model, LanguageModel):
-        toward_first, record["read_as"] = compare_numbers(
-            model, questions, settings.request
-        )
-        margin = (
-            toward_first
-            * questions.option_is_first.map({True: 1, False: -1}).to_numpy()
-        )
-        results.add(name, {"trials": labels.assign(**outcomes(margin), repeat=1)})
-        results.prompted.append(model.record() | record)
-        return
-    replies = model.ask_all(
-        questions.texts, settings.concurrency, settings.request.progress
-    )
-    rows = labels.iloc[replies.pop("question")].reset_index(drop=True)
-    first = (rows["order"] == questions.orders[0]).to_numpy()
-    trials = rows.assign(
-        outcome=((replies["answer"] == 1) == first).astype("Int64"),
-        tie=(0 * replies["answer"]),
-        difference=float("nan"),
-        repeat=replies["repeat"],
-    )
-    if (replies["status"] != "not asked").any():
-        results.add(
-            name,
-            {"trials": trials, "replies": rows.drop(columns="method").join(replies)},
-        )
-        results.prompted.append(record | model.record(replies))
-    if model.failure:
+    options, request = plan.options, plan.options.request
+    for questions in tasks:
+        which = f" ({questions.name})" * (len(plan.tasks) > 1)
+        announce(f"Prompting {name}{which}", request.progress)
+        record: dict[str, Any] = {
+            "name": name,
+            "task": questions.task,
+            "wording": wording_record(questions.wording, questions.settings),
+        }
+        if isinstance(model, LanguageModel):
+            asked = ask_locally(model, questions, request)
+            record = model.record() | record
+        else:
+            asked = model.ask(questions, options.concurrency, request.progress)
+            if asked.replies["status"].isin(["not asked", "rejected"]).all():
+                continue
+        tables = task_tables(questions, asked, request.measure.nats)
+        if questions.task == "production":
+            section = questions.settings
+            tables["productions"] = coded(tables["productions"], section, plan.folder)
+            record["codes"] = code_names(plan.study, section)
+        elif questions.task == "rating":
+            record["values"] = questions.wording.answer_values
+        results.add(name, tables)
+        results.prompted.append(record | asked.record)
+    if isinstance(model, HostedModel) and model.failure:
         raise ModelError(model.failure)
+
+
+def _wording(record: dict[str, Any]) -> dict[str, Any]:
+    """Before version 0.5.0, a run had one wording, with fewer keys."""
+    wording = record["wording"]
+    if "name" in wording:
+        return wording
+    return ClosedWording(name=prompt_key(record)[1], **wording).model_dump()
 
 
 def add_earlier_prompts(results: Results, plan: Plan) -> None:
@@ -65,47 +77,64 @@ def add_earlier_prompts(results: Results, plan: Plan) -> None:
     manifest = folder.manifest() if folder.is_run() else {}
     if not (records := manifest.get("prompted", [])):
         return
-    wording = Questions.wording_of(plan.options.prompt)
+    wordings = [
+        wording_record(wording, section)
+        for section in plan.options.sections
+        for wording in wordings_of(plan.study, section)
+    ]
     current = plan.has_the_folder_s_texts()
-    valid = {r["name"]: r for r in records if current and r["wording"] == wording}
+    valid = {prompt_key(r): r for r in records if current and _wording(r) in wordings}
     tables = {
         name: folder.read(name)
-        for name in ("trials", "replies")
+        for name in PROMPT_TABLES
         if valid and file_name(name) in manifest["files"]
     }
-    for name in valid.keys() & results.failures.keys():
-        earlier = _answers([tables["trials"]], name)
-        if earlier > _answers(results.frames["trials"], name):
-            results.drop_prompts(name)
-    again = {record["name"] for record in results.prompted}
-    kept = [name for name in valid if name not in again]
-    if left := [r["name"] for r in records if r["name"] not in (*again, *kept)]:
+    for key in [key for key in valid if key[0] in results.failures]:
+        earlier = _answers({name: [rows] for name, rows in tables.items()}, key)
+        if earlier > _answers(results.frames, key):
+            results.drop_prompts(key)
+    again = set(map(prompt_key, results.prompted))
+    kept = [key for key in valid if key not in again]
+    if left := [r["name"] for r in records if prompt_key(r) not in (*again, *kept)]:
         warn(
             "The stimuli or the prompt have changed, so the earlier prompting of "
-            f"{', '.join(left)} leaves this run. It is set aside with the earlier run."
+            f"{', '.join(dict.fromkeys(left))} leaves this run. It is set aside with "
+            "the earlier run."
         )
-    results.prompted = [*map(valid.__getitem__, kept), *results.prompted]
+    order = [wording["name"] for wording in wordings]
+    results.prompted = sorted(
+        [*map(valid.__getitem__, kept), *results.prompted],
+        key=lambda record: order.index(prompt_key(record)[1]),
+    )
     for name, rows in tables.items():
         if (own := prompt_rows(rows, kept)).any():
-            results.frames[name].append(rows[own])
+            named = rows.assign(prompt_name=rows.get("prompt_name", "prompt"))
+            results.frames[name].append(named[own])
 
 
-def _answers(trials: list[pd.DataFrame], model: str) -> int:
+def _answers(frames: dict[str, list[pd.DataFrame]], key: tuple[str, str]) -> int:
     return sum(
-        pd.to_numeric(rows["outcome"][prompt_rows(rows, [model])]).count()
-        for rows in trials
+        int(rows[column][prompt_rows(rows, [key])].dropna().astype(str).ne("").sum())
+        for name, column in ANSWERED.items()
+        for rows in frames.get(name, [])
     )
 
 
 def count_requests(plan: Plan) -> pd.DataFrame:
     """What prompting would send, without sending it. Tokens are a rough count."""
-    assert plan.questions is not None
-    texts, rows = plan.questions.texts, []
+    rows = []
     for name, model in plan.models.items():
-        total, unsent = len(texts), []
-        if isinstance(model, HostedModel):
-            total *= plan.options.prompt.repeats
-            unsent = model.unanswered(texts)
-        tokens = sum(map(len, unsent)) // CHARACTERS_A_TOKEN
-        rows.append([name, total, len(unsent), tokens])
+        total, unsent, characters = 0, 0, 0
+        for questions in plan.tasks:
+            hosted = isinstance(model, HostedModel)
+            sampled = hosted or not questions.is_closed
+            total += len(questions.questions) * (
+                questions.settings.repeats if sampled else 1
+            )
+            for text in (
+                model.unanswered(questions) if isinstance(model, HostedModel) else ()
+            ):
+                unsent += 1
+                characters += sum(len(m["content"]) for m in questions.messages(text))
+        rows.append([name, total, unsent, characters // CHARACTERS_A_TOKEN])
     return pd.DataFrame(rows, columns=["model", "prompts", "requests", "input_tokens"])

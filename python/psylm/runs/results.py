@@ -28,7 +28,10 @@ NUMBER_COLUMNS = [
     "unknown",
     "identical",
     "repeat",
+    "outside",
 ]
+PROMPT_TABLES = ("trials", "replies", "answers", "ratings", "productions", "cloze")
+PromptKey = tuple[str, str]  # A model, and the name of a wording.
 
 
 @dataclass(frozen=True)
@@ -76,13 +79,11 @@ class Results:
         self.prompted += other.prompted
         self.failures |= other.failures
 
-    def drop_prompts(self, model: str) -> None:
-        self.prompted = [each for each in self.prompted if each["name"] != model]
-        for name in self.frames.keys() & {"trials", "replies"}:
+    def drop_prompts(self, key: PromptKey) -> None:
+        self.prompted = [each for each in self.prompted if prompt_key(each) != key]
+        for name in self.frames.keys() & PROMPT_TABLES:
             self.frames[name] = [
-                rows
-                for rows in self.frames[name]
-                if not prompt_rows(rows, [model]).any()
+                rows for rows in self.frames[name] if not prompt_rows(rows, [key]).any()
             ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -105,8 +106,15 @@ class Results:
         return {"models": self.models, "prompted": self.prompted, "failures": failures}
 
 
-def prompt_rows(rows: pd.DataFrame, models: list[str]) -> pd.Series:
-    return rows["model"].isin(models) & (rows.get("method", "prompt") == "prompt")
+def prompt_key(record: dict[str, Any]) -> PromptKey:
+    """Before version 0.5.0, a run's one wording had no name."""
+    return record["name"], record["wording"].get("name", "prompt")
+
+
+def prompt_rows(rows: pd.DataFrame, keys: list[PromptKey]) -> pd.Series:
+    names = rows.assign(prompt_name=rows.get("prompt_name", "prompt"))
+    known = pd.MultiIndex.from_frame(names[["model", "prompt_name"]]).isin(keys)
+    return pd.Series(known, rows.index) & (rows.get("method", "prompt") == "prompt")
 
 
 def for_each_model(

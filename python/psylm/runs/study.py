@@ -8,13 +8,14 @@ import pandas as pd
 from psylm.errors import ModelError
 from psylm.progress import announce
 from psylm.prompting.hosted import HostedModel
+from psylm.prompting.local import can_answer
 from psylm.runs.corpus_counts import with_corpus
 from psylm.runs.folder import TRIAL_COLUMNS, file_name, new_manifest
 from psylm.runs.measuring import measure_study
 from psylm.runs.planning import Models, Plan, StudyLike, plan_run
 from psylm.runs.prompting import add_earlier_prompts, add_prompting
 from psylm.runs.replacing import Data, replace_run
-from psylm.runs.results import Results, Run, for_each_model
+from psylm.runs.results import PROMPT_TABLES, Results, Run, for_each_model
 
 
 def run_study(study: StudyLike, models: Models = None, **options: Any) -> Run:
@@ -22,9 +23,9 @@ def run_study(study: StudyLike, models: Models = None, **options: Any) -> Run:
 
     `study` is a bundled study's name, a study file, or test suites. `options` are the
     command line's, as keywords: `out`, `paper_models`, `all_variants`, `prompt`,
-    `corpus`, `humans` (a dict of the [humans] keys), and those for scoring and
-    prompting. What is left out comes from the study file. A model that fails is named
-    in the result, and the others finish.
+    `production`, `corpus`, `humans` (a dict of the [humans] keys), and those for
+    scoring and prompting. What is left out comes from the study file. A model that
+    fails is named in the result, and the others finish.
     """
     return carry_out(plan_run(study, models, **options))
 
@@ -38,9 +39,9 @@ def check_study(study: StudyLike, models: Models = None, **options: Any) -> str:
 
 
 def prompt(study: StudyLike, models: Models, **options: Any) -> Run:
-    """Ask models to choose between each item's two texts, in both orders, and add the
-    answers to `out/<study name>/`. `options` are as for `run_study`."""
-    return carry_out(plan_run(study, models, score=False, prompt=True, **options))
+    """Give models a study's tasks, such as a choice between each item's two texts, and
+    add the answers to `out/<study name>/`. `options` are as for `run_study`."""
+    return carry_out(plan_run(study, models, score=False, **options))
 
 
 def carry_out(plan: Plan) -> Run:
@@ -73,15 +74,23 @@ def _run_model(plan: Plan, name: str, results: Results) -> None:
     model, request = plan.models.pop(name), plan.options.request
     if isinstance(model, ModelError):
         raise model
-    if isinstance(model, HostedModel) or not plan.score:
-        return add_prompting(results, plan, name, model)
-    announce(f"Scoring {plan.study.name} with {name}", request.progress)
-    results.add(
-        name, measure_study(plan.study, model, request, all_variants=plan.all_variants)
-    )
-    results.models.append(model.record() | {"name": name})
-    if plan.prompt and not model.closed_vocabulary:
-        add_prompting(results, plan, name, model)
+    if isinstance(model, HostedModel):
+        return add_prompting(results, plan, name, model, plan.tasks)
+    if plan.score:
+        announce(f"Scoring {plan.study.name} with {name}", request.progress)
+        tables = measure_study(
+            plan.study, model, request, all_variants=plan.all_variants
+        )
+        results.add(name, tables)
+        results.models.append(model.record() | {"name": name})
+    tasks = [each for each in plan.local_tasks if can_answer(model, each)]
+    for task in dict.fromkeys(
+        e.task for e in plan.local_tasks if not can_answer(model, e)
+    ):
+        announce(
+            f"{name} cannot do the {task} task, and is left out of it", request.progress
+        )
+    add_prompting(results, plan, name, model, tasks)
 
 
 def _beside_scores(
@@ -95,5 +104,10 @@ def _beside_scores(
         f["name"]: f["cause"] for f in manifest["failures"] if f["name"] not in names
     }
     results.failures = earlier | results.failures
-    kept = [name for name in manifest["files"] if name != file_name("replies")]
-    return Data(manifest | results.record(), results.tables(), kept)
+    renewed = list(map(file_name, [*PROMPT_TABLES, "cloze_norms"]))
+    kept = [name for name in manifest["files"] if name not in renewed]
+    design = plan.study.record()
+    own = ("prompt", "production", "cloze", "norms_complete")
+    manifest["study"] |= {key: design[key] for key in own if key in design}
+    norms = {k: v for k, v in plan.study.tables.items() if k == "cloze_norms"}
+    return Data(manifest | results.record(), results.tables() | norms, kept)

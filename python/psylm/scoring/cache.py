@@ -25,7 +25,7 @@ class ScoreCache(Store):
     ) -> None:
         super().__init__(
             "scores",
-            (_code(), identity, readout.columns, readout.boundary),
+            (scoring_code(), identity, readout.columns, readout.boundary),
             enabled=enabled,
         )
         self._keys = [_key(query) for query in queries] if enabled else []
@@ -47,9 +47,9 @@ class ScoreCache(Store):
 
 
 @cache
-def _code() -> bytes:
+def scoring_code() -> bytes:
     """Stands for the code that answers queries, so no mended fault stays cached."""
-    files = sorted(Path(__file__).parent.glob("*/*.py"))
+    files = sorted(Path(__file__).parent.rglob("*.py"))
     return digest(b"".join(file.read_bytes() for file in files))
 
 

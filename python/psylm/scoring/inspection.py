@@ -1,6 +1,5 @@
 """What a model makes of a text, beyond its surprisal: tokens and predictions."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,23 @@ import pandas as pd
 from psylm.errors import InputError, ModelError, refuse
 from psylm.materials.passages import SPACES, Passage
 from psylm.materials.shapes import Shape, row_passages
+from psylm.scoring.cloze import (
+    BLANK,
+    MOST_TOKENS,
+    before_blank,
+    sample_words,
+    word_shares,
+)
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.loading import ModelLike, open_model
 from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.options import Measure
+from psylm.scoring.sampling import Sampling
 from psylm.scoring.tokens import locate_tokens, score_tokens, token_labels
 from psylm.tables.table import Table, as_table
 
-BLANK = re.compile(r"_{2,}")
 MAX_TOP_K = 1000
+MAX_SAMPLES = 100_000
 
 
 def tokenize(
@@ -49,7 +56,9 @@ def predict(
     *,
     text: str | None = None,
     context: str | None = None,
-    top_k: int = 5,
+    top_k: int | None = None,
+    samples: int | None = None,
+    seed: int | None = None,
     unit: str = "bits",
     bos: bool = True,
     cache: bool = True,
@@ -57,14 +66,26 @@ def predict(
     **runtime: Any,
 ) -> pd.DataFrame:
     """The `top_k` likeliest tokens at each text's blank (`___`), or after its end.
+    The default is 5. Only a masked model reads what follows a blank.
 
-    Only a masked model reads what follows a blank.
+    With `samples`, that many whole words are drawn at temperature 1 from `seed`. Each
+    distinct `word` then has a row, and its `probability` is its share of them.
     """
     table = as_table(frame)
-    names = ["model", "rank", "prediction", "piece", "probability", "surprisal", "unit"]
-    table.check_free(names)
-    if not 1 <= top_k <= MAX_TOP_K:
-        raise InputError(f"top_k must be from 1 to {MAX_TOP_K}.")
+    if samples is None:
+        names = ["rank", "prediction", "piece", "probability", "surprisal", "unit"]
+        top_k = 5 if top_k is None else top_k
+        if not 1 <= top_k <= MAX_TOP_K:
+            raise InputError(f"top_k must be from 1 to {MAX_TOP_K}.")
+        if seed is not None:
+            raise InputError("A seed is for drawing words. Add --samples.")
+    else:
+        names = ["rank", "word", "count", "probability"]
+        if top_k is not None:
+            raise InputError("Ask for --top-k tokens or for --samples, and not both.")
+        if not 1 <= samples <= MAX_SAMPLES:
+            raise InputError(f"samples must be from 1 to {MAX_SAMPLES:,}.")
+    table.check_free(["model", *names])
     passages = row_passages(table, Shape(text, context))
     refuse(
         [
@@ -75,7 +96,13 @@ def predict(
     )
     scorer = open_model(model, **runtime)
     measure = Measure(unit, bos, straddle="first")
-    request = Request(measure, Readout(top_k=top_k), cache, progress)
+    request = Request(measure, Readout(top_k=top_k or 0), cache, progress)
+    if top_k is None:
+        sampling = Sampling(samples or 0, MOST_TOKENS, seed=1 if seed is None else seed)
+        contexts = list(map(before_blank, passages))
+        shares = word_shares(sample_words(scorer, contexts, sampling, request))
+        shares.insert(0, "model", scorer.name)
+        return table.repeated(shares.pop("context").to_numpy(), shares)
     tokens = score_tokens(
         scorer, [_at_blank(each, scorer) for each in passages], request
     ).tokens

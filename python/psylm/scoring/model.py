@@ -41,6 +41,7 @@ class LanguageModel(ABC):
 
     kind = "causal"  # Or "masked", "encoder-decoder" or "imported".
     closed_vocabulary = False
+    may_think = False  # It may open a thought before it replies.
     may_not_fit = False  # Then that is checked before its weights are loaded.
     blank_filler = "the"  # Holds the place of a token that is to be predicted.
     framing: Framing
@@ -65,8 +66,8 @@ class LanguageModel(ABC):
     @abstractmethod
     def start_engine(self) -> Engine: ...
 
-    def as_chat(self, message: str) -> str | None:
-        """For an instruction-tuned model, a user's message up to where it replies."""
+    def as_chat(self, messages: list[dict[str, str]], *, thinking: bool) -> str | None:
+        """For an instruction-tuned model, a conversation up to where it replies."""
         return None
 
     @cached_property

@@ -1,6 +1,7 @@
 """A table of texts in, a table of surprisals out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from psylm.materials.frequency import Frequencies, open_frequencies, penalised
 from psylm.materials.passages import Passage
 from psylm.materials.shapes import Shape, row_passages
 from psylm.materials.word_rows import word_rows
+from psylm.scoring.chat import in_chat
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.garbage import collector_paused
 from psylm.scoring.loading import ModelLike, open_model
@@ -57,6 +59,7 @@ def score(
     texts: str | Path | pd.DataFrame | Table | None = None,
     allow_gaps: bool = False,
     separator: str | None = None,
+    chat: bool = False,
     level: str | None = None,
     rank: bool = False,
     entropy: bool = False,
@@ -98,6 +101,10 @@ def score(
         allow_gaps,
     )
     level = _choose_level(level, shape)
+    if chat and not context:
+        raise InputError(
+            "--chat needs the user's message. Name its column in --context."
+        )
     # Rows that are words already say which word they are.
     names = [] if words and level == "word" else LEVEL_COLUMNS[level]
     names = [*names, *SCORE_COLUMNS, *["rank"] * rank, *["entropy"] * entropy]
@@ -117,6 +124,8 @@ def score(
         trust_remote_code=trust_remote_code,
         scheduler=scheduler,
     )
+    if chat:  # The template has the start token, if the model needs one.
+        passages, measure = in_chat(scorer, passages), replace(measure, bos=False)
     boundary = scorer.word_boundaries if level == "word" else ()
     request = Request(
         measure, Readout(rank, entropy, boundary=boundary), cache, progress

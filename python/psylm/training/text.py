@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from psylm.errors import InputError
+from psylm.materials.sentences import split_sentences
 from psylm.progress import progress_bar
 from psylm.scoring.families.arpa import MOST_UNIGRAMS
 from psylm.scoring.families.words import UNKNOWN, split_words
 from psylm.tables.documents import Source
 from psylm.tables.labels import as_typed
-from psylm.training.sentences import split_sentences
 
 MIN_WORDS = 100
 MARKERS = (UNKNOWN, "<s>", "</s>", "<eos>")

@@ -1,5 +1,7 @@
 """Ways to get predictions at chosen slots out of a transformers model."""
 
+import inspect
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,25 @@ from torch import Tensor
 from psylm.scoring.engines.distributions import read_distributions
 from psylm.scoring.engines.interface import DECODER_STARTS, Readout
 from psylm.scoring.engines.packing import Batch, Packed
+
+
+@dataclass
+class Past:
+    """What a network remembers of its rows: transformers' `cache` of keys and values,
+    if it has one, and what an encoder gave."""
+
+    cache: Any
+    encoded: Tensor | None = None
+    rows: int = 0
+
+    def keep(self, rows: list[int]) -> None:
+        """These rows, in this order, go on."""
+        if rows != list(range(self.rows)):
+            index = torch.tensor(rows)
+            if self.cache is not None:
+                self.cache.reorder_cache(index)
+            if self.encoded is not None:
+                self.encoded = self.encoded[index]
 
 
 class Network:
@@ -36,6 +57,35 @@ class Network:
     def logits(self, states: Tensor) -> Tensor:
         return states
 
+    @property
+    def bytes_a_token(self) -> int:
+        """Of keys and values, at most."""
+        config = self.model.config.get_text_config()
+        layers = getattr(config, "num_hidden_layers", 32)
+        heads = getattr(config, "num_attention_heads", 1)
+        share = (getattr(config, "num_key_value_heads", None) or heads) / heads
+        width = getattr(config, "hidden_size", 4096) * share
+        return int(2 * layers * width * self.dtype.itemsize)
+
+    def step(self, ids: np.ndarray, past: Past | None) -> tuple[Tensor, Past]:
+        """The logits after each row. `past` has read all but its last token."""
+        cache = past and past.cache
+        inputs = {
+            "input_ids": self.tensor(ids if cache is None else ids[:, -1:]),
+            "attention_mask": torch.ones(
+                ids.shape, dtype=torch.long, device=self.device
+            ),
+            "use_cache": True,
+        } | ({} if cache is None else {"past_key_values": cache})
+        logits, output = self.last_logits(inputs)
+        return logits, Past(output.get("past_key_values"), rows=len(ids))
+
+    def last_logits(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
+            inputs["logits_to_keep"] = 1
+        output = self.model(**inputs)
+        return output.logits[:, -1], output
+
     def read(self, packed: Packed, targets: np.ndarray, readout: Readout) -> Tensor:
         states = self.states(packed.batches)
         return self.read_states(states, packed.readers, targets, readout)
@@ -53,6 +103,23 @@ class Network:
 
 
 class EncoderDecoderNetwork(Network):
+    def step(self, ids: np.ndarray, past: Past | None) -> tuple[Tensor, Past]:
+        split = ids[0].tolist().index(DECODER_STARTS)
+        if past is None:
+            encoder = self.model.get_encoder()
+            past = Past(None, encoder(input_ids=self.tensor(ids[:, :split]))[0])
+        output = self.model(
+            encoder_outputs=(past.encoded,),
+            decoder_input_ids=self.tensor(
+                ids[:, split + 1 if past.cache is None else -1 :]
+            ),
+            past_key_values=past.cache,
+            use_cache=True,
+        )
+        return output.logits[:, -1], Past(
+            output.past_key_values, past.encoded, len(ids)
+        )
+
     def states(self, batches: list[Batch]) -> Tensor:
         ((ids, read, _),) = batches
         states = []

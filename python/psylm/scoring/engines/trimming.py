@@ -93,6 +93,14 @@ class TrimmedNetwork(Network):
         states = self.model(**inputs).logits
         return (states if self._drops_rows else _keep(states))[0]
 
+    def last_logits(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
+        rows, length = shape = inputs["input_ids"].shape
+        last = np.arange(1, rows + 1) * length - 1
+        _rows.set(Rows(shape, self.tensor(last), None))
+        output = self.model(**inputs)
+        states = (output.logits if self._drops_rows else _keep(output.logits))[0]
+        return self.logits(states.to(self._head.device, self.dtype)), output
+
     def logits(self, states: Tensor) -> Tensor:
         return self._head(states).to(self.device)
 

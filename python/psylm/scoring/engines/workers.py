@@ -32,7 +32,9 @@ def in_workers(
         return
     threads = torch.get_num_threads()
     stop = threading.Event()
-    pool = ThreadPoolExecutor(count, "psylm", _start_worker, (max(threads // count, 1), stop))
+    pool = ThreadPoolExecutor(
+        count, "psylm", _start_worker, (max(threads // count, 1), stop)
+    )
     running: deque[Future[Result]] = deque()
     try:
         for task in tasks:

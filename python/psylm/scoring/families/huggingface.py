@@ -4,17 +4,20 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import date
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import transformers
+from jinja2 import TemplateError
 from transformers.models.auto import modeling_auto
 
 from psylm.errors import ModelError
 from psylm.materials.passages import Passage
-from psylm.scoring.engines.interface import Engine
+from psylm.scoring.chat import THOUGHT_ENDS
+from psylm.scoring.engines.interface import DECODER_STARTS, Engine
 from psylm.scoring.families.revisions import folder_revision, hub_revision
 from psylm.scoring.model import LanguageModel
 from psylm.scoring.options import Runtime
@@ -29,6 +32,8 @@ SAMPLE_TEXT = (
 # is far beyond any stimulus.
 MAX_WINDOW = 8192
 AT_ONCE = 500  # Texts to tokenize: enough for every core, and few enough for its cache.
+# Some chat templates print today's date, and scores would then change by the day.
+CHAT_DATE = date(2024, 7, 26)
 FAMILIES = {
     "causal": "AutoModelForCausalLM",
     "masked": "AutoModelForMaskedLM",
@@ -59,6 +64,7 @@ class HuggingFaceModel(LanguageModel):
         self.framing = self._find_framing()
         if self.kind == "masked":
             self.blank_filler = self.tokenizer.mask_token
+        self.may_think = bool(THOUGHT_ENDS.search(str(self.tokenizer.chat_template)))
 
     def record(self) -> dict[str, Any]:
         return super().record() | {"start_token": bool(self.framing.before)}
@@ -120,15 +126,61 @@ class HuggingFaceModel(LanguageModel):
         text = self.tokenizer.decode([token_id])
         return text.strip() or text
 
-    def as_chat(self, message: str) -> str | None:
+    def as_chat(self, messages: list[dict[str, str]], *, thinking: bool) -> str | None:
         if self.kind != "causal" or not self.tokenizer.chat_template:
             return None
-        return self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": message}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,  # Or the next token would open a train of thought.
-        )
+        try:
+            return self.tokenizer.apply_chat_template(
+                messages,
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=thinking,
+                strftime_now=CHAT_DATE.strftime,
+            )
+        except TemplateError as error:
+            system, *rest = messages
+            if system["role"] != "system":
+                raise ModelError(
+                    f"The chat template of {self.name} refused the prompt: {error}"
+                ) from None
+        # Some templates, such as Gemma's, have no place for a system message.
+        first = rest[0] | {"content": f"{system['content']}\n\n{rest[0]['content']}"}
+        return self.as_chat([first, *rest[1:]], thinking=thinking)
+
+    @property
+    def network(self) -> Any:
+        return cast(Any, self.engine).network
+
+    def opening_ids(self, prompt: str, start: str, *, bos: bool) -> tuple[int, ...]:
+        """What the network is given, to write after a prompt and a reply's start."""
+        before = self.framing.before
+        if self.kind == "causal":
+            ids = tuple(next(self._encode([prompt + start])).ids)
+            return before + ids if bos and ids[: len(before)] != before else ids
+        source, own = (each.ids for each in self._encode([prompt, start.lstrip()]))
+        assert self.framing.decoder_start is not None
+        decoder = (DECODER_STARTS, self.framing.decoder_start, *before, *own)
+        return (*before, *source, *self.framing.after, *decoder)
+
+    def last_part(self, string: str, room: int) -> str:
+        """As much of a string's end as leaves `room` for more tokens in the window."""
+        starts = [start for start, _ in next(self._encode([string])).offsets]
+        most = max(self.framing.window - room, self.framing.window // 2)
+        return string[starts[-most] :] if len(starts) > most else string
+
+    def continuation(self, tokens: Sequence[int]) -> str:
+        """As they read after other text. Alone, some tokenizers drop a first space."""
+        decode = self.tokenizer.backend_tokenizer.decode
+        return decode([*self._anchor, *tokens], False)[len(decode(self._anchor)) :]
+
+    @cached_property
+    def _anchor(self) -> Sequence[int]:
+        return next(self._encode(["a"])).ids
+
+    def end_tokens(self) -> set[int]:
+        declared = self.network.model.generation_config.eos_token_id
+        ends = declared if isinstance(declared, list) else [declared]
+        return {*ends, self.tokenizer.eos_token_id} - {None}
 
     @cached_property
     def word_boundaries(self) -> tuple[int, ...]:

@@ -1,0 +1,192 @@
+# The words that the models give at a blank, beside those that people give.
+cloze_topic <- function() {
+  list(
+    title = "Cloze",
+    tables = list(cloze_tables),
+    figures = \(x) if (!is.null(x$tables$cloze_comparison)) list(cloze = plot_cloze),
+    findings = \(x) for_each_model(x, "cloze_summary", describe_cloze),
+    results = \(x) {
+      for_each_model(x, "cloze_summary", \(...) describe_cloze(..., stats = TRUE))
+    },
+    methods = describe_cloze_methods,
+    section = cloze_section
+  )
+}
+
+# Each of people's words with a model's share, which is 0 if it never gave that word.
+cloze_points <- function(run) {
+  if (is.null(run$cloze_norms)) {
+    return(NULL)
+  }
+  by_group(run$cloze, "model", function(rows) {
+    norms <- run$cloze_norms[run$cloze_norms$stimulus %in% rows$stimulus, ]
+    shares <- rows$probability[match_rows(norms, rows, c("stimulus", "word"))]
+    data.frame(
+      norms[c("stimulus", "word")],
+      people = norms$probability,
+      probability = replace(shares, is.na(shares), 0)
+    )
+  })
+}
+
+# For each text, its commonest words and how spread its words are.
+commonest_words <- function(rows, keys) {
+  by_group(rows, keys, function(own) {
+    shares <- own$probability[own$probability > 0]
+    data.frame(
+      word = toString(utils::head(
+        own$word[own$probability == max(own$probability)],
+        3
+      )),
+      probability = max(own$probability),
+      entropy = -sum(shares * log2(shares))
+    )
+  })
+}
+
+cloze_tables <- function(run) {
+  if (is.null(run$cloze)) {
+    return(NULL)
+  }
+  design <- run$design
+  labels <- c(design$by, "item", design$factors, design$condition)
+  texts <- commonest_words(run$cloze, c("model", "stimulus"))
+  points <- cloze_points(run)
+  complete <- isTRUE(design$norms_complete)
+  if (complete) {
+    people <- commonest_words(run$cloze_norms, "stimulus")
+    people <- people[match(texts$stimulus, people$stimulus), -1]
+    texts[paste0("people_", names(people))] <- people
+  }
+  clusters <- with_distinct_items(run$stimuli, design)[grouping_columns(design)]
+  correlate <- function(x, y, stimulus) {
+    ids <- grouping_ids(clusters[stimulus, , drop = FALSE], as.list(names(clusters)))
+    clustered_correlation(x, y, ids)
+  }
+  comparison <- by_group(points, "model", function(rows) {
+    own <- texts[texts$model == rows$model[1] & texts$stimulus %in% rows$stimulus, ]
+    result <- data.frame(texts = nrow(own), ceiling = NA)
+    if (nrow(rows) > 3) {
+      result <- cbind(result, correlate(rows$probability, rows$people, rows$stimulus))
+    }
+    result$unseen <- mean(rows$probability == 0)
+    if (complete) {
+      top <- rows$people == stats::ave(rows$people, rows$stimulus, FUN = max) &
+        rows$probability == own$probability[match(rows$stimulus, own$stimulus)]
+      result$same_top <- length(unique(rows$stimulus[top])) / nrow(own)
+      result$overlap <- sum(pmin(rows$probability, rows$people)) / nrow(own)
+      result$entropy_r <- correlation(own$entropy, own$people_entropy)$r
+    }
+    result
+  })
+  list(
+    cloze_summary = by_group(texts, "model", function(own) {
+      data.frame(
+        texts = nrow(own),
+        top_share = mean(own$probability),
+        entropy = mean(own$entropy)
+      )
+    }),
+    cloze_comparison = comparison,
+    cloze_texts = plain_frame(cbind(
+      texts["model"],
+      run$stimuli[texts$stimulus, c(labels, "text")],
+      texts[-(1:2)]
+    ))
+  )
+}
+
+describe_cloze <- function(name, tables, design, stats = FALSE) {
+  own <- tables$cloze_summary
+  both <- exact_list(as.list(tables$cloze_comparison))
+  paragraph(
+    glue(
+      "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of {name}
+      made up {percent(own$top_share)} of its replies on average."
+    ),
+    if (!all(is.na(both$r))) {
+      glue(
+        "Over {counted(both$n, 'normed word')}, its shares correlated with people's at
+        {correlation_text(tables$cloze_comparison, stats)}."
+      )
+    },
+    if (length(both)) glue("It never gave {percent(both$unseen)} of the normed words."),
+    if (!is.null(both$overlap)) {
+      glue(
+        "Its commonest word was people's in {percent(both$same_top)} of texts, and the
+        two distributions overlapped by {percent(both$overlap)} on average."
+      )
+    }
+  )
+}
+
+describe_cloze_methods <- function(analysis) {
+  if (is.null(analysis$tables$cloze_summary)) {
+    return(NULL)
+  }
+  source <- analysis$design$cloze$source
+  paragraph(
+    glue(
+      "Each sample was read to the end of its first word, whatever its letter case. A
+      sample that began with punctuation, or went on from the word before, stayed in the
+      total."
+    ),
+    if (isTRUE(nzchar(source))) glue("The human norms are from {source}."),
+    if (!is.null(analysis$tables$cloze_comparison)) {
+      "The correlation is over the words of the norms, and has a jackknife interval."
+    },
+    if (!is.null(analysis$tables$cloze_comparison[["overlap"]])) {
+      "The overlap is the sum over words of the smaller of the two shares."
+    }
+  )
+}
+
+cloze_section <- function(parts) {
+  section_if(
+    parts$tables$cloze_summary,
+    parts$figure(
+      "cloze",
+      "Each normed word's share among people and among a model's samples.",
+      "On the dashed line they are equal."
+    ),
+    parts$table(
+      "cloze_comparison",
+      "The models' words against people's",
+      hide = "r.squared",
+      headers = c(
+        n = "Words",
+        unseen = "Never given",
+        same_top = "Same commonest word",
+        entropy_r = "r of the entropies"
+      )
+    ),
+    parts$table(
+      "cloze_summary",
+      "How much each model's words vary",
+      headers = c(top_share = "Commonest word", entropy = "Entropy (bits)")
+    ),
+    parts$table("cloze_texts", "The commonest word after each text", folded = TRUE)
+  )
+}
+
+#' @rdname plot_choices
+#' @export
+plot_cloze <- function(run) {
+  points <- cloze_points(as_opened_run(run))
+  if (is.null(points)) {
+    refuse("This run has no cloze task with human norms.")
+  }
+  points$.panel <- short_names(points$model)
+  plot <- ggplot2::ggplot(points, aes(.data$people, .data$probability)) +
+    ggplot2::geom_abline(linetype = "dashed", colour = "grey45") +
+    ggplot2::geom_point(
+      colour = okabe_ito[1],
+      size = 1.5,
+      stroke = 0,
+      alpha = min(0.8, max(0.2, 500 * nlevels(points$.panel) / nrow(points)))
+    ) +
+    percent_axis("x") +
+    percent_axis() +
+    ggplot2::labs(x = "People's cloze probability", y = "Share of the model's samples")
+  in_panels(plot, across = 3)
+}

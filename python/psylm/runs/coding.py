@@ -1,0 +1,148 @@
+"""Code what models wrote, and let a person correct the codes."""
+
+from pathlib import Path
+
+import pandas as pd
+import regex
+
+from psylm.corpus.jobs import Settings, pipeline_version
+from psylm.errors import InputError, refuse
+from psylm.materials.study import Study
+from psylm.materials.task_sections import OTHER, Production
+from psylm.runs.folder import RunFolder, file_name
+from psylm.runs.replacing import Data, replace_run
+from psylm.tables.labels import fold
+from psylm.tables.reading import read_table
+from psylm.tables.writing import write_table
+
+STRUCTURES = ["passive", "active"]
+UNMARKED = ("", "no", "n", "0", "false")
+
+
+def code_names(study: Study, section: Production) -> list[str]:
+    """The first is the outcome. It is the study's option, if a code has that name."""
+    if not section.codes:
+        pipeline_version(Settings().pipeline)
+    names, choice = list(section.codes) or STRUCTURES, study.settings.choice
+    if choice and not {fold(choice.option), fold(choice.over)} <= set(map(fold, names)):
+        raise InputError(
+            f"The replies would be coded as {' or '.join(names)}, but the study's "
+            f"options are {choice.option} and {choice.over}. Give each a pattern in "
+            "`codes` under [production]."
+        )
+    option = fold(choice.option) if choice else None
+    return sorted(names, key=lambda name: fold(name) != option)
+
+
+def coded(rows: pd.DataFrame, section: Production, folder: RunFolder) -> pd.DataFrame:
+    """With `code`, and the coder's own verdict in `coded_as`. A sentence that was
+    reviewed in the folder's earlier run keeps the code that it was given."""
+    texts = rows["completion" if section.codes else "sentence"]
+    distinct = texts.dropna().unique().tolist()
+    if section.codes:
+        codes = [_earliest(text, section.codes) for text in distinct]
+    else:
+        from psylm.corpus.structures import structures
+
+        codes = structures(distinct)
+    own = texts.map({t: code or OTHER for t, code in zip(distinct, codes, strict=True)})
+    given = rows["sentence"].map(
+        _reviewed(folder, [*(section.codes or STRUCTURES), OTHER])
+    )
+    return rows.drop(columns="completion").assign(
+        code=given.where(given.notna(), own), coded_as=own, reviewed=given.notna() * 1
+    )
+
+
+def _earliest(text: str, patterns: dict[str, str]) -> str | None:
+    starts = {
+        name: match.start()
+        for name, pattern in patterns.items()
+        if (match := regex.search(pattern, text, regex.IGNORECASE))
+    }
+    return min(starts, key=starts.__getitem__, default=None)
+
+
+def _has_productions(folder: RunFolder) -> bool:
+    return folder.is_run() and file_name("productions") in folder.data_files()
+
+
+def _reviewed(folder: RunFolder, codes: list[str]) -> dict[str, str]:
+    if not _has_productions(folder):
+        return {}
+    rows = folder.read("productions")
+    rows = rows[(rows["reviewed"] == "1") & rows["code"].isin(codes)]
+    return dict(zip(rows["sentence"], rows["code"], strict=True))
+
+
+def _productions(folder: RunFolder) -> tuple[pd.DataFrame, list[str]]:
+    manifest = folder.manifest()
+    if not _has_productions(folder):
+        raise InputError(
+            f"{folder.path} holds no written replies to review. Run a study with "
+            "[production] first."
+        )
+    codes = next(each["codes"] for each in manifest["prompted"] if "codes" in each)
+    return folder.read("productions"), [*codes, OTHER]
+
+
+def write_code_sheet(
+    folder: RunFolder, path: Path, size: int | None, seed: int
+) -> list[str]:
+    """It hides the model and the condition, which could sway the person who checks it.
+    Returns the codes."""
+    rows, codes = _productions(folder)
+    sheet = rows[["sentence", "code"]].assign(checked="")
+    sheet.insert(0, "row", range(1, len(sheet) + 1))
+    sheet = sheet[sheet["code"] != ""]
+    size = min(size or len(sheet), len(sheet))
+    write_table(sheet.sample(size, random_state=seed), path, for_people=True)
+    return codes
+
+
+def apply_code_sheet(folder: RunFolder, path: Path, encoding: str | None) -> str:
+    """Correct the run's codes and analyse it again. Returns the summary. A row counts
+    as reviewed if its code was changed, or if it is marked as checked."""
+    rows, codes = _productions(folder)
+    folder.check([path])
+    table = read_table(path, needed := ["row", "sentence", "code"], encoding=encoding)
+    table.require(needed)
+    marks = table.texts("checked") if table.has("checked") else [""] * len(table.frame)
+    known, problems = {fold(code): code for code in codes}, []
+    given: dict[str, str] = {}
+    cells = zip(table.numbers("row"), *map(table.texts, needed[1:]), marks, strict=True)
+    for i, (number, sentence, code, mark) in enumerate(cells):
+        row = rows.iloc[int(number) - 1] if 1 <= number <= len(rows) else None
+        if row is None or _letters(sentence) != _letters(row["sentence"]):
+            problems.append(
+                f"{table.where(i)} is not reply {number:g} of this run. Use the run "
+                "that the sheet came from, and leave the sentences as they are."
+            )
+        elif fold(code) not in known:
+            problems.append(
+                f"{table.where(i)}: code is {code!r}. Write one of: {', '.join(codes)}."
+            )
+        elif known[fold(code)] == row["code"] and fold(mark) in UNMARKED:
+            continue
+        elif given.setdefault(row["sentence"], known[fold(code)]) != known[fold(code)]:
+            problems.append(
+                f"{table.where(i)}: the same sentence has the code "
+                f"{given[row['sentence']]} in an earlier row. Make them agree."
+            )
+    refuse(problems)
+    if not given:
+        raise InputError(
+            f"{path} changes no code and marks no row. Write yes under checked in each "
+            "row that you have read."
+        )
+    changed = rows["sentence"].isin(given) & (rows["code"] != "")
+    rows.loc[changed, "code"] = rows.loc[changed, "sentence"].map(given)
+    rows.loc[changed, "reviewed"] = "1"
+    with folder.claimed():
+        data = Data(folder.manifest(), {"productions": rows}, folder.data_files())
+        return replace_run(folder, data)
+
+
+def _letters(text: str) -> str:
+    """Spreadsheets change quotation marks, and lose what their encoding lacks."""
+    return regex.sub(r"[^a-z0-9]", "", text.lower())
