@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from mock_api import KEY, serve
 from support import CAUSAL, MASKED, ROOT
 
 import psylm
@@ -25,9 +26,15 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def empty_cache():
     """No cached scores or replies, but the installed R package is kept."""
-    for kind in ("scores", "replies", "clauses"):
+    for kind in ("scores", "replies", "samples", "clauses"):
         shutil.rmtree(Path(os.environ["PSYLM_CACHE"], kind), ignore_errors=True)
     return Path(os.environ["PSYLM_CACHE"])
+
+
+@pytest.fixture
+def server(empty_cache, monkeypatch):
+    monkeypatch.setenv("PSYLM_API_KEY", KEY)
+    yield from serve()
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import psylm
 
 ROOT = Path(__file__).resolve().parents[2]
 CAUSAL = "distilbert/distilgpt2"
+CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MASKED = "google-bert/bert-base-uncased"
 
 

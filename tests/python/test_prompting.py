@@ -1,4 +1,4 @@
-"""Prompting. Every server here is one that the test starts on loopback."""
+"""Hosted models. Every server here is one that the test starts on loopback."""
 
 import json
 import os
@@ -8,78 +8,36 @@ import sys
 import threading
 import time
 from collections import Counter
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import pandas as pd
 import pytest
-from support import CAUSAL, read_csv, score, wait_until
+from mock_api import KEY, completion
+from support import CAUSAL, CHAT, read_csv, wait_until
 
 import psylm
 from psylm import providers
 from psylm.errors import InputError, PsylmWarning
 from psylm.materials.loading import one_study
-from psylm.materials.study_file import Prompt
+from psylm.materials.task_sections import Prompt
 from psylm.prompting.hosted import HostedModel
-from psylm.prompting.local import compare_numbers
-from psylm.prompting.questions import Questions
+from psylm.prompting.questions import Question, Questions, questions_of
 from psylm.prompting.replies import read_answer
+from psylm.prompting.tables import task_tables
 from psylm.runs import folder
-from psylm.scoring.model import Request
-from psylm.scoring.options import Measure
-
-CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
-KEY = "secret-key-0123456789"
 
 
-def completion(content, finish="stop", **fields):
-    return 200, {
-        "model": "mock-7",
-        "choices": [
-            {"finish_reason": finish, "message": {"content": content, **fields}}
-        ],
-    }
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        server = self.server
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append(request)
-        server.keys.add(self.headers["Authorization"])
-        status, body = server.respond(request)
-        data = b"" if body is None else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in (
-            ("Content-Type", "application/json"),
-            ("Content-Length", len(data)),
-            ("Retry-After-Ms", 1),
-        ):
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(data)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(empty_cache, monkeypatch):
-    monkeypatch.setenv("PSYLM_API_KEY", KEY)
-    ThreadingHTTPServer.request_queue_size = 64
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.keys, server.respond = [], set(), lambda _: completion("1")
-    server.address = f"http://127.0.0.1:{server.server_port}/v1"
-    server.name = f"mock@{server.address}"
-    server.handle_error = lambda *_: None
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+def questions(texts=("Which?",), task="choice", **settings):
+    section = Prompt(**settings)
+    asked = [Question(text, tuple(section.answers)) for text in texts]
+    labels = pd.DataFrame({"item": range(len(texts))})
+    return Questions(task, section.each_wording()[0], section, asked, labels)
 
 
 def ask(name, texts=("Which?",), concurrency=1, **settings):
-    model = HostedModel(name, Prompt(**settings), cache=True)
-    return model.ask_all(texts, concurrency, progress=False), model.failure
+    model = HostedModel(name, cache=True)
+    replies = model.ask(questions(texts, **settings), concurrency, False).replies
+    return replies.assign(answer=replies["answer"] + 1), model.failure
 
 
 @pytest.mark.parametrize(
@@ -105,13 +63,37 @@ def ask(name, texts=("Which?",), concurrency=1, **settings):
     ],
 )
 def test_a_reply_is_read_only_if_it_is_clear(reply, answer):
-    assert read_answer(reply) == answer
+    assert read_answer(reply, ["1", "2"]) == (answer and answer - 1)
+
+
+@pytest.mark.parametrize(
+    ("answers", "replies"),
+    [
+        ("A|B", {"(B)": "B", "b.": "B", "A is better.": "A", "A hard one.": None}),
+        ("A|B", {"The answer is a tie.": None, "A or B": None, "Answer: B": "B"}),
+        ("Yes|No", {"yes!": "Yes", "No, it is not.": "No", "No idea.": None}),
+        ("Yes|No", {"There is no error.": None, "**Yes**, no doubt.": "Yes"}),
+        ("1|2|3|4|5|6|7", {"5/7": "5", "I give it 6 out of 7.": "6", "4-5": None}),
+        ("1|2|3|4|5|6|7", {"On a scale of 1 to 7, it is 3.": "3", "8": None}),
+        ("1|2|9|10", {"10": "10", "1.": "1", "Rating: 9": "9"}),
+        ("-1|0|1", {"-1": "-1", "1": "1"}),
+        ("natural|very natural|unnatural", {"Very natural.": "very natural"}),
+        ("natural|unnatural", {"Unnatural": "unnatural", "It is not natural": None}),
+        ("Er ging.|Er gang.", {"„Er ging.“": "Er ging.", "Er gang": "Er gang."}),
+        ("是|不是", {"不是。": "不是", "是": "是", "是的，很自然。": "是"}),
+    ],
+)
+def test_any_closed_set_of_answers_is_read(answers, replies):
+    answers = answers.split("|")
+    found = {reply: read_answer(reply, answers) for reply in replies}
+    assert {k: None if v is None else answers[v] for k, v in found.items()} == replies
 
 
 @pytest.mark.parametrize(
     ("response", "status", "answer", "reasoning"),
     [
         ((200, None), "empty body", None, ""),
+        (completion("1", "insufficient_system_resource"), "interrupted", None, ""),
         ((200, {"choices": [{"message": None}]}), "no message", None, ""),
         (completion(None, refusal="I cannot pick 1."), "refusal", None, ""),
         (
@@ -137,7 +119,7 @@ def test_faulty_replies_are_missing_and_reasoning_is_kept_apart(
         reasoning,
     )
     ask(server.name)
-    assert len(server.requests) == (2 if status == "empty body" else 1)
+    assert len(server.requests) == (2 if status in ("empty body", "interrupted") else 1)
 
 
 @pytest.mark.parametrize(
@@ -146,7 +128,7 @@ def test_faulty_replies_are_missing_and_reasoning_is_kept_apart(
         ((401, {"error": {"message": f"Stop: bad key {KEY}"}}), 1),
         ((402, {"error": {"message": "Stop: no balance"}}), 1),
         ((404, [{"error": {"message": "Stop: retired"}}]), 1),
-        ((429, {"error": {"message": "Stop: quota", "code": "insufficient_quota"}}), 5),
+        ((429, {"error": {"message": "Stop: quota", "code": "insufficient_quota"}}), 1),
     ],
 )
 def test_a_hopeless_model_stops_at_once_and_keeps_its_answers(server, response, tries):
@@ -187,13 +169,111 @@ def test_each_provider_is_sent_only_what_it_takes_and_what_was_set(
     local = vars(providers.PROVIDERS[provider]) | {"base_url": server.address}
     monkeypatch.setitem(providers.PROVIDERS, provider, providers.Provider(**local))
     monkeypatch.setenv(local["key_variable"], KEY)
-    ask(f"{provider}:m:7b")
-    ask(f"{provider}:m:7b", max_tokens=5, seed=1)
+    ask(f"{provider}:m:7b", logprobs=False)
+    ask(f"{provider}:m:7b", logprobs=False, max_tokens=5, seed=1)
     assert [set(request) - {"model", "messages"} for request in server.requests] == [
         set(),
         sent,
     ]
     assert server.requests[0]["model"] == "m:7b"
+
+
+def test_each_repeat_has_a_seed_of_its_own(server):
+    ask(server.name, seed=7, repeats=3)
+    assert [request["seed"] for request in server.requests] == [7, 8, 9]
+
+
+def test_a_prompt_that_is_rejected_is_missing_and_the_rest_go_on(server):
+    risk = 400, {"error": {"message": "Content Exists Risk"}}
+    server.respond = lambda request: (
+        completion("1") if request["messages"][0]["content"] == "b" else risk
+    )
+    texts = ["a", "b", *map(str, range(25))]
+    for _ in range(2):
+        replies, failure = ask(server.name, texts)
+        assert replies["status"].tolist() == ["rejected", "ok", *["rejected"] * 25]
+        assert not failure
+    assert "rejected every prompt" in ask(server.name, ["c", "d"])[1]
+    server.requests.clear()
+    server.respond = lambda _: (400, {"error": {"message": "Unsupported temperature"}})
+    assert "temperature" in ask(server.name, texts, temperature=0)[1]
+    assert len(server.requests) == 1
+
+
+def test_a_rate_limit_without_a_time_is_outlasted(server, monkeypatch):
+    waits = []
+    monkeypatch.setattr(time, "sleep", waits.append)
+    server.headers = {}
+    server.respond = lambda _: completion("2") if sum(waits) > 60 else (429, {})
+    assert ask(server.name)[0]["answer"][0] == 2
+
+
+def with_probabilities(*steps):
+    """Each step is a token, and the probabilities of the alternatives there."""
+    _, body = completion("".join(token for token, _ in steps))
+    body["choices"][0]["logprobs"] = {
+        "content": [
+            {
+                "token": token,
+                "top_logprobs": [
+                    {"token": each, "logprob": np.log(p)} for each, p in listed.items()
+                ],
+            }
+            for token, listed in steps
+        ]
+    }
+    return 200, body
+
+
+def test_a_server_s_probabilities_give_the_distribution_where_it_answers(server):
+    thought = [("3", {"3": 0.9, "1": 0.1}), ("</", {}), ("think>", {}), ("\n", {})]
+    listed = {"3": 0.5, " 3": 0.1, "1": 0.2, "Well": 0.15}
+    server.respond = lambda _: with_probabilities(*thought, ("3", listed))
+    asked = questions(task="rating", answers=[1, 2, 3])
+    tables = task_tables(
+        asked, HostedModel(server.name, cache=False).ask(asked, 1, False), 1
+    )
+    assert tables["answers"]["probability"].tolist() == pytest.approx([0.2, 0, 0.6])
+    assert tables["ratings"].loc[0, ["rating", "outside"]].tolist() == pytest.approx(
+        [2.5, 0.2]
+    )
+
+    server.respond = lambda _: with_probabilities(("2", {"2": 0.9, "Two": 0.1}))
+    asked = questions(["one order", "the other"])
+    trials = task_tables(
+        asked, HostedModel(server.name, cache=False).ask(asked, 1, False), 1
+    )["trials"]
+    assert trials["difference"].tolist() == pytest.approx([-np.log(9), np.log(9)])
+    assert trials["outcome"].tolist() == [0, 1]
+
+
+def test_a_server_that_has_no_probabilities_is_asked_without(server):
+    refusal = 403, {"error": {"message": "You may not request logprobs"}}
+    server.respond = lambda request: (
+        refusal if "logprobs" in request else completion("1")
+    )
+    replies, failure = ask(server.name, list("abc"))
+    assert (
+        set(replies["status"]) == {"ok"} and not failure and len(server.requests) == 4
+    )
+
+
+def test_a_system_message_and_examples_are_sent_and_a_base_model_gets_text(server):
+    wording = {"system": "Be brief.", "examples": [{"prompt": "Why?", "reply": "2"}]}
+    ask(server.name)
+    ask(server.name, **wording)
+    assert [m["role"] for m in server.requests[1]["messages"]] == [
+        "system",
+        "user",
+        "assistant",
+        "user",
+    ]
+    server.respond = lambda _: (200, {"choices": [{"text": " 2\n\nWhich?"}]})
+    assert ask(server.name + "/completions", **wording)[0]["answer"][0] == 2
+    assert (
+        server.requests[2]["prompt"] == "Be brief.\n\nWhy?\nReply: 2\n\nWhich?\nReply:"
+    )
+    assert "/v1/completions" in server.paths
 
 
 def test_a_provider_s_key_goes_to_no_other_address(server, monkeypatch):
@@ -309,36 +389,12 @@ def test_a_killed_run_repeats_no_finished_request_and_leaks_no_key(
 
 def test_both_orders_are_asked_and_options_can_be_named():
     study = one_study("animacy")
-    questions = Questions(
-        study, study.settings.prompt.model_copy(update={"name_options": True})
-    )
+    (asked,) = questions_of(study, study.settings.prompt.but(name_options=True))
+    texts = [question.text for question in asked.questions]
     passive, active = study.stimuli["text"][:2]
-    assert (
-        len(questions.texts) == 768
-        and study.stimuli["context"][0] in questions.texts[0]
-    )
-    assert questions.texts[0].endswith(f"1 (passive). {passive}\n2 (active). {active}")
-    assert questions.texts[1].endswith(f"1 (active). {active}\n2 (passive). {passive}")
-
-
-@pytest.mark.parametrize("fixture", ["gpt2", "bert"])
-def test_a_local_model_answers_by_the_probabilities_of_the_numbers(
-    starter, request, fixture
-):
-    model = request.getfixturevalue(fixture)
-    questions = Questions(one_study(starter), Prompt())
-    questions.texts = questions.texts[:1]
-    rows = {
-        "context": [questions.texts[0] + "\nReply:"] * 2,
-        "text": ["1.", "2."],
-        "number": ["1", "2"],
-    }
-    expected = score(model, rows, context="context", target="number")[
-        "surprisal"
-    ].diff()[1]
-    assert compare_numbers(model, questions, Request(Measure()))[0] == pytest.approx(
-        [expected], abs=1e-3
-    )
+    assert len(texts) == 768 and study.stimuli["context"][0] in texts[0]
+    assert texts[0].endswith(f"1 (passive). {passive}\n2 (active). {active}")
+    assert texts[1].endswith(f"1 (active). {active}\n2 (passive). {passive}")
 
 
 def test_a_real_server_agrees_with_the_same_model_read_locally(

@@ -154,9 +154,10 @@ def _reference_problems(study: Study) -> list[str]:
         if not (layout.target or layout.target_position):
             return ["[swap] needs a `target` in [stimuli]."]
     if not references:
-        if layout.factors or study.settings.humans:
+        sections = ("humans", "prompt", "production", "cloze")
+        if layout.factors or any(getattr(study.settings, name) for name in sections):
             return []
-        return ["Add [choice], [[predictions]], [humans] or `factors`."]
+        return ["Add [choice], [[predictions]], [humans], a task or `factors`."]
     if layout.condition is None:
         return ["[stimuli] needs `condition`: the column of the texts to compare."]
     if layout.condition in layout.factors:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from psylm.materials.words import UNSPACED
 from psylm.scoring.chat import THOUGHT_ENDS, THOUGHT_STARTS
 
-MARKUP = re.compile(r"[*_`#\"'“”‘’$]|\\boxed|\\text|[{}\[\]]")
+MARKUP = re.compile(r"[*_`#\"'“”‘’„«»$]|\\boxed|\\text|[{}\[\]]")
 LABEL = r"(?i:(?:option|answer|sentence|number|choice|reply|rating)\s*:?\s*)*"
 DOUBT = re.compile(
     r"\b(not|neither|both|cannot|cant|isnt|doesnt|less|unnatural|awkward|equally)\b",
@@ -44,6 +45,8 @@ class _Patterns:
         numeric = all(re.fullmatch(r"-?[\d.]+", each) for each in bare)
         choices = "|".join(map(re.escape, sorted(bare, key=len, reverse=True)))
         exact = rf"(?<![\w.,/-])({choices})(?![\w%/]|[.,-]\d)"
+        if UNSPACED.search(choices):  # No space shows where such an answer ends.
+            exact = rf"(?<!\w)({choices})"
         one = f"(?i:{exact})"
         # "A" and "No" begin many a sentence that does not pick them.
         used = r"(?! +(?!is\b|sounds|seems|fits|would|because|as\b)[a-z])"
@@ -57,7 +60,7 @@ class _Patterns:
         self.listed = re.compile(rf"(?m)^\s*\(?({choices})[.)]\s+\S")
         self.either = re.compile(
             rf"(?i)(?<!\w)(?:{choices})\s*(?:,|or|and|/|&)\s*(?:option\s*)?"
-            rf"(?:{choices})(?!\w)"
+            rf"(?:{choices})(?!\w){'' if numeric else used}"
         )
         low, high = re.escape(bare[0]), re.escape(bare[-1])
         scale = rf"\s*(?:/|out of)\s*{high}\b|(?<!\d){low}\s*(?:to|-|–)\s*{high}\b"

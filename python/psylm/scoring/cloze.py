@@ -14,6 +14,7 @@ from psylm.scoring.sampling import Opening, Sampling, sample_texts, writer
 
 BLANK = regex.compile(r"_{2,}")
 OPENING_MARKS = regex.compile(r"""[\p{Ps}\p{Pi}¿¡"'*_]+(?=[\p{L}\p{N}]|$)""")
+LEADING_SPACE = regex.compile(r"^[^\S\r\n]+")
 END = "[end]"
 MOST_TOKENS = 48  # Of one word.
 
@@ -31,7 +32,7 @@ def first_word(before: str, text: str) -> tuple[str, bool]:
     What goes on from the word `before` it gets a hyphen, as in "-s". A punctuation mark
     stands for itself, and a line that ends there is `END`.
     """
-    last, own = before[-1:], text.lstrip(SPACES)
+    last, own = before[-1:], LEADING_SPACE.sub("", text)
     if own == text and last and not is_unspaced(last + text, 1):
         # An apostrophe may yet turn out to be inside a word.
         if own in ("'", "’") and LETTER.match(last):
