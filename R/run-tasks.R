@@ -98,7 +98,7 @@ over_both_orders <- function(trials, design) {
 
 with_differences <- function(rows, differences) {
   rows$difference <- replace(differences, abs(differences) < 1e-9, 0)
-  rows$outcome <- as.integer(rows$difference > 0)
+  rows$outcome <- ifelse(rows$difference == 0, NA, as.integer(rows$difference > 0))
   rows$tie <- as.integer(rows$difference == 0)
   rows <- rows[!is.na(differences), setdiff(names(rows), c("order", "repeat"))]
   if (nrow(rows)) rows

@@ -158,10 +158,10 @@ describe_production_methods <- function(analysis) {
         relative clause, in a dependency parse by spaCy. A passive needed no agent."
       )
     },
-    glue(
-      "Any other reply was coded as other, and left out of the rates and tests. After a
-      fragment, only the sentence that it began was coded."
-    ),
+    "Any other reply was coded as other, and left out of the rates and tests.",
+    if (any(vapply(records, \(record) nzchar(record$wording$fragment), NA))) {
+      "After a fragment, only the sentence that it began was coded."
+    },
     describe_fits(analysis$tables$production_fits, "the codes")
   )
 }

@@ -116,11 +116,7 @@ describe_prompting <- function(analysis, stats) {
   if (is.null(position) || compared && !stats) {
     return(NULL)
   }
-  described <- stack_rows(list(
-    on_task(position, analysis),
-    position[position$n == 0, ]
-  ))
-  analysis$tables$prompt_position <- unique(described)
+  analysis$tables$prompt_position <- on_task(position, analysis)
   for_each_wording(analysis, "prompt_", "position", \(...) {
     describe_prompts(..., stats = stats)
   })

@@ -48,11 +48,11 @@ wording_trials <- function(run) {
     asked[is.na(match_rows(asked, odds, wording_keys(asked))), ]
   }
   rows <- stack_rows(list(
-    named(odds, "log odds over both orders", name),
-    named(said, "answers in both orders", name),
+    named(odds, "log odds", name),
+    named(said, "answers", name),
     named(
       rating_differences(rated_texts(run), design),
-      "ratings of each text",
+      "ratings",
       run$ratings$prompt_name[1]
     )
   ))
@@ -117,18 +117,8 @@ wording_tables <- function(run) {
 describe_tasks <- function(analysis) {
   c(
     for_each_model(analysis, "prompt_task", function(name, tables, design) {
-      shares <- tables$prompt_task
-      off <- shares[!shares$does_task & shares$read_from == "probabilities", ]
       several <- n_groups(analysis$tables$prompt_task, "prompt_name") > 1
-      if (nrow(off)) {
-        glue(
-          "{name} did not do the task{if (several) paste0(' under ',
-          and_list(in_quotes(off$prompt_name)))}: on average it put under
-          {percent(least_on_answers)} of its probability on the answers
-          ({toString(paste0(format(signif(100 * off$on_answers, 2), scientific = FALSE,
-          drop0trailing = TRUE), '%'))}), so they were not tested."
-        )
-      }
+      describe_off_task(name, tables$prompt_task, several)
     }),
     for_each_model(analysis, "wording_rates", describe_wordings),
     for_each_model(analysis, "prompt_replies", function(name, tables, design) {
@@ -150,22 +140,43 @@ describe_tasks <- function(analysis) {
   )
 }
 
+describe_off_task <- function(name, shares, several) {
+  paragraph(lapply(split_rows(shares[!shares$does_task, ], "read_from"), function(off) {
+    where <- if (several) paste(" under", and_list(in_quotes(off$prompt_name)))
+    sizes <- pmax(signif(100 * off$on_answers, 2), 0.001)
+    sizes <- ifelse(sizes == 0.001, "under 0.001", as.character(sizes))
+    why <- if (off$read_from[1] == "replies") {
+      glue(
+        "{count_text(round(sum(off$n * off$on_answers)))} of its {counted(sum(off$n), 'reply')} gave a clear answer"
+      )
+    } else {
+      glue(
+        "on average it put {and_list(paste0(sizes, '%'))} of its probability on the answers"
+      )
+    }
+    glue("{name} did not do the task{where}: {why}. Those answers were not tested.")
+  }))
+}
+
 describe_wordings <- function(name, tables, design) {
   rates <- tables$wording_rates
   rates <- rates[!rates$does_task %in% FALSE, ]
-  if (nrow(rates) < 2) {
+  # The paragraph on a single choice prompt says this already.
+  single <- all(rates$prompt_name %in% c(direct, "prompt")) &&
+    !is.null(tables$prompt_position)
+  if (nrow(rates) < 2 || single) {
     return(NULL)
   }
   how <- ifelse(
     rates$prompt_name == direct,
     "by its direct probabilities",
-    if (nrow(rates) == 2 && rates$prompt_name[2] == "prompt") {
-      "when asked"
-    } else {
-      paste("under", in_quotes(rates$prompt_name))
-    }
+    glue("under {in_quotes(rates$prompt_name)}, by its {rates$read_from}")
   )
-  beside <- ifelse(is.na(rates$r), "", glue(" (r = {proportion(rates$r)} with them)"))
+  beside <- ifelse(
+    is.na(rates$r),
+    "",
+    glue(" (r = {proportion(rates$r)} with the direct ones)")
+  )
   paragraph(
     glue(
       "{name} preferred {design$choice$option} in these shares of trials:
@@ -197,7 +208,11 @@ describe_task_methods <- function(analysis) {
         )
       },
       if (!is.null(analysis$tables$wording_rates)) {
-        "Wordings were compared by which text each preferred in each trial."
+        glue(
+          "Wordings were compared by which text each preferred in each trial: by the log
+          odds over both orders, by the answers where there were no probabilities, or by
+          the two texts' ratings. Ties were left out."
+        )
       }
     )
   )
@@ -241,7 +256,7 @@ describe_wording <- function(records, design, several) {
       glue("They counted as {and_list(unlist(records[[1]]$values))}.")
     },
     if (isTRUE(nzchar(wording$fragment))) {
-      glue("Each reply began with {shown(wording$fragment)}.")
+      glue("Each reply went on from {shown(wording$fragment)}.")
     },
     if (
       (task == "cloze" &&

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from psylm.materials.loading import one_study
-from psylm.prompting.questions import Questions
+from psylm.prompting.questions import questions_of
 from psylm.tables.documents import Source
 
 LONG_TEXTS, LONG_TEXT_WORDS = 24, 600  # The peers have no sliding window.
@@ -48,9 +48,8 @@ def workloads(
         [each.string[: each.bounds[0]] for each in reflexives.passages],
         " .",
     )
-    prompts = [
-        f"{text}\nReply:" for text in Questions(animacy, animacy.settings.prompt).texts
-    ]
+    (asked,) = questions_of(animacy, animacy.settings.prompt)
+    prompts = [asked.plain(question) for question in asked.questions]
     found = [
         Workload("ten rows", False, stories.head(10)),
         Workload("stories", False, stories),

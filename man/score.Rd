@@ -36,7 +36,8 @@ score(
   progress = TRUE,
   texts = NULL,
   allow_gaps = FALSE,
-  frequency = NULL
+  frequency = NULL,
+  chat = FALSE
 )
 
 load_model(model, ...)
@@ -111,6 +112,9 @@ positions are missing.}
 
 \item{frequency}{A language's code, such as \code{"en"}, or a file of word frequencies.
 It adds \code{zipf} for words, and \code{slor} for whole texts.}
+
+\item{chat}{Whether to read the context as a user's message and the text as the
+reply, through the model's chat template.}
 
 \item{...}{For \code{load_model()}: \code{engine}, \code{device}, \code{precision},
 \code{batch_tokens} or \code{trust_remote_code}.}

@@ -229,7 +229,7 @@ def test_wordings_stand_beside_the_direct_probabilities(starter, gpt2, server):
         name = "letters"
         template = "A. {first}\\nB. {second}"
         answers = ["A", "B"]
-        cue = "Better is"
+        cue = "The best is option"
         [[prompt.wordings]]
         name = "absurd"
         template = "{first} {second} Quartz or Zebra?"
@@ -317,7 +317,7 @@ def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_
     assert served["code"].tolist() == ["she", "he", "other"] * (len(served) // 3)
     assert "33% were he, 33% were she and 33% were other" in summary(run)
     own = rows.query("model == @CAUSAL")
-    first = own["reply"].str.extract(r"^ (he|she)\b")[0].fillna("other")
+    first = own["reply"].str.extract(r"^ (he|she)(?![\w\u200d])")[0].fillna("other")
     assert (own["code"] == first).all() and len(set(first)) == 3
     rates = read_csv(run.path / "tables/production_rates.csv").query("model == @CAUSAL")
     assert rates[["successes", "n"]].sum().tolist() == [
