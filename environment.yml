@@ -9,6 +9,9 @@ dependencies:
   - pytorch>=2.6
   - transformers>=5
   - accelerate
+  - peft
+  - sentencepiece
+  - protobuf
   - pandas>=2.2
   - pyarrow
   - pydantic>=2

@@ -10,6 +10,7 @@ answer_request <- function(json) {
         analyse = \(path, out) summary_text(analyse_run(path, out)),
         check = check_request,
         compare = compare_request,
+        draw_test = draw_test,
         fit = fit_request,
         plot_words = plot_words_request,
         probe = probe_request,
@@ -34,13 +35,24 @@ answer_request <- function(json) {
   enc2utf8(as.character(json))
 }
 
+# The same over Rscript's standard input and output. A reply's line begins with `mark`.
+serve_requests <- function(mark) {
+  load_dependencies()
+  input <- file("stdin", "r")
+  while (length(request <- readLines(input, 1, encoding = "UTF-8"))) {
+    writeLines(paste0("\n", mark, answer_request(request)), useBytes = TRUE)
+    flush(stdout())
+  }
+}
+
 # Called as the worker starts, while Python is busy scoring.
 load_dependencies <- function() {
-  imports <- utils::packageDescription("psylm")$Imports
-  lapply(trimws(strsplit(imports, ",")[[1]]), loadNamespace)
-  # The cores that this process may use, where the system says.
-  cores <- if (.Platform$OS.type == "unix") length(parallel::mcaffinity())
-  options(mc.cores = min(max(cores, 2), 8))
+  imports <- strsplit(utils::packageDescription("psylm")$Imports, ",")[[1]]
+  lapply(trimws(sub("\\(.*", "", imports)), loadNamespace)
+  # The cores that this process may use, unless MC_CORES has set their number.
+  if (can_fork() && is.null(getOption("mc.cores"))) {
+    options(mc.cores = min(max(length(parallel::mcaffinity()), 2), 8))
+  }
 }
 
 check_request <- function(study, stimuli, humans) {
@@ -148,6 +160,15 @@ self_test <- function() {
     nrow(contrast_conditions(fit$value)),
     "contrasts"
   )
+}
+
+draw_test <- function() {
+  plot <- ggplot2::ggplot(data.frame(x = 1), aes(.data$x, .data$x)) +
+    ggplot2::geom_point() +
+    theme_psylm()
+  files <- withr::local_tempfile(fileext = c(".png", ".pdf"))
+  save_figure(sized(plot, 2, 2), files)
+  "a PNG and a PDF were drawn"
 }
 
 # Tables cross both bridges as explicitly typed columns, because the automatic

@@ -91,3 +91,14 @@ for_each_wording <- function(analysis, prefix, needed, describe) {
     }))
   })
 }
+
+describe_rmse_to_people <- function(table) {
+  table <- table[table$level == "conditions" & !is.na(table$rmse), ]
+  if (NROW(table)) {
+    glue(
+      "Against people's rates in {counted(table$n, 'condition')}, its RMSE was
+      {number(table$rmse, 3)}, and that of a flat line at their mean
+      {number(table$baseline_rmse, 3)}."
+    )
+  }
+}

@@ -6,15 +6,25 @@ save_figure <- function(plot, files) {
     name <- gsub("%", "%%", file, fixed = TRUE)
     if (tolower(tools::file_ext(file)) == "png") {
       ragg::agg_png(name, inches[1], inches[2], "in", res = 200)
-    } else if (capabilities("cairo")) {
-      grDevices::cairo_pdf(name, inches[1], inches[2])
     } else {
-      grDevices::pdf(name, inches[1], inches[2])
+      open_pdf(name, inches[1], inches[2])
     }
     # Laying a plot out takes longer than drawing it, and needs an open device.
     draw_and_close(layout <- layout %||% ggplot2::ggplotGrob(plot))
     bytes <- readBin(file, "raw", file.size(file))
     check_written(file, length(grepRaw("IEND|%%EOF", utils::tail(bytes, 12))) > 0)
+  }
+}
+
+# R on macOS says that it has cairo even where XQuartz, which that needs, is absent.
+# pdf() always works, but knows only Latin letters.
+open_pdf <- function(name, width, height) {
+  if (capabilities("aqua")) {
+    grDevices::quartz(width = width, height = height, type = "pdf", file = name)
+  } else if (capabilities("cairo") && system_name() != "Darwin") {
+    grDevices::cairo_pdf(name, width, height)
+  } else {
+    grDevices::pdf(name, width, height)
   }
 }
 

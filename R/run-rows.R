@@ -89,11 +89,16 @@ with_prefix <- function(tables, prefix) {
   if (length(tables)) stats::setNames(tables, paste0(prefix, names(tables)))
 }
 
-# Fits are independent and use no random numbers, so forking changes no result.
-# It is not safe under a graphical front end, or once torch's threads run here.
+system_name <- function() Sys.info()[["sysname"]]
+
+# Windows cannot fork, and on macOS the fonts and the algebra crash in a child. Nor is it
+# safe once torch's threads run here.
+can_fork <- function() system_name() == "Linux" && is.null(python$module)
+
+# Fits are independent and use no random numbers, so forking changes no result. It is
+# not safe under a graphical front end.
 map_parallel <- function(x, f) {
-  can_fork <- .Platform$OS.type == "unix" && is.null(python$module)
-  cores <- if (can_fork) getOption("mc.cores", 2L - interactive()) else 1L
+  cores <- if (can_fork()) getOption("mc.cores", 2L - interactive()) else 1L
   results <- parallel::mclapply(
     x,
     \(each) list(tryCatch(f(each), error = identity)),

@@ -3,10 +3,13 @@ python_requirements <- c(
   "icu4py",
   "minicons>=0.3.39",
   "pandas>=2.2",
+  "peft",
   "platformdirs",
+  "protobuf",
   "psutil",
   "pyarrow",
   "regex",
+  "sentencepiece",
   "smart-open",
   "torch>=2.6",
   "tqdm",
@@ -193,18 +196,17 @@ call_python <- function(name, ...) {
   reply$result
 }
 
+# This runs as the package is installed. A link in inst/ would be lost on Windows.
+if (nzchar(Sys.getenv("R_PACKAGE_DIR")) && dir.exists("python/psylm")) {
+  file.copy("python", Sys.getenv("R_PACKAGE_DIR"), recursive = TRUE)
+}
+
 python_module <- function() {
   if (is.null(python$module)) {
     if (!requireNamespace("reticulate", quietly = TRUE)) {
       refuse("Scoring from R needs reticulate: install.packages(\"reticulate\")")
     }
     source <- system.file("python", package = "psylm")
-    if (!dir.exists(file.path(source, "psylm"))) {
-      refuse(
-        "This installation of psylm lacks its Python code, which happens when git ",
-        "checks out without symbolic links. Install it from a source tarball."
-      )
-    }
     reticulate::py_require(python_requirements, python_version = ">=3.11")
     python$module <- reticulate::import_from_path("psylm.for_r", source)
   }

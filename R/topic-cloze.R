@@ -81,8 +81,11 @@ cloze_tables <- function(run) {
   })
   list(
     cloze_summary = by_group(texts, "model", function(own) {
+      n <- sum(run$cloze$count[run$cloze$model == own$model[1]])
       data.frame(
         texts = nrow(own),
+        n = n,
+        n_missing = asked_for(run, own$model[1]) - n,
         top_share = mean(own$probability),
         entropy = mean(own$entropy)
       )
@@ -96,6 +99,11 @@ cloze_tables <- function(run) {
   )
 }
 
+asked_for <- function(run, model) {
+  record <- Find(\(each) each$name == model, task_records(run, "cloze"))
+  nrow(run$stimuli) * (record$repeats %||% record$sampling$samples)
+}
+
 describe_cloze <- function(name, tables, design, stats = FALSE) {
   own <- tables$cloze_summary
   both <- exact_list(as.list(tables$cloze_comparison))
@@ -104,6 +112,12 @@ describe_cloze <- function(name, tables, design, stats = FALSE) {
       "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of {name}
       made up {percent(own$top_share)} of its replies on average."
     ),
+    if (own$n_missing) {
+      glue(
+        "{count_text(own$n_missing)} of {counted(own$n + own$n_missing, 'request')} gave
+        no word, and were left out."
+      )
+    },
     if (!all(is.na(both$r))) {
       glue(
         "Over {counted(both$n, 'normed word')}, its shares correlated with people's at

@@ -110,8 +110,6 @@ describe_written <- function(name, tables, design, stats) {
   if (is.null(shares)) {
     return(glue("{name} wrote no reply."))
   }
-  people <- tables$human_comparison
-  people <- people[people$level == "conditions" & !is.na(people$rmse), ]
   paragraph(
     glue(
       "Of {count_text(replies$n)} replies by {name},
@@ -130,13 +128,7 @@ describe_written <- function(name, tables, design, stats) {
       )
     },
     describe_choices(tables, design, stats),
-    if (NROW(people)) {
-      glue(
-        "Against people's rates in {counted(people$n, 'condition')}, its RMSE was
-        {number(people$rmse, 3)}, and that of a flat line at their mean
-        {number(people$baseline_rmse, 3)}."
-      )
-    }
+    describe_rmse_to_people(tables$human_comparison)
   )
 }
 
@@ -145,7 +137,7 @@ describe_production_methods <- function(analysis) {
   if (!length(records)) {
     return(NULL)
   }
-  patterns <- unlist(records[[1]]$wording$codes)
+  patterns <- unlist(records[[1]]$patterns)
   paragraph(
     if (length(patterns)) {
       glue(

@@ -6,7 +6,9 @@ prompt_topic <- function() {
     figures = function(analysis) {
       tables <- analysis$tables
       c(
-        if (!is.null(tables$prompt_rates)) list(prompts = plot_prompts),
+        if (!is.null(on_task(tables$prompt_rates, analysis))) {
+          list(prompts = plot_prompts)
+        },
         if (!all(is.na(tables$prompt_human_comparison$rmse))) {
           list(prompt_fit = plot_prompt_fit)
         }
@@ -31,6 +33,7 @@ wording_summaries <- function(trials, run) {
   cells <- c("model", design$by, design$factors)
   rates <- outcome_rates(trials, design, cells)
   humans <- run_humans(run)
+  done <- on_task(trials, run)
   c(
     list(
       prompt_rates = rates,
@@ -40,13 +43,17 @@ wording_summaries <- function(trials, run) {
         method_agreement(rows, surprisal_trials(run), design)
       })
     ),
-    if (!is.null(humans) && !is.null(rates)) {
+    if (!is.null(humans) && !is.null(done)) {
       c(
         with_prefix(
-          compare_with_people(trials, humans, design)["human_comparison"],
+          compare_with_people(done, humans, design)["human_comparison"],
           "prompt_"
         ),
-        anova_against_humans(rates, human_rates(humans, design), design)
+        anova_against_humans(
+          rates[rates$model %in% done$model, ],
+          human_rates(humans, design),
+          design
+        )
       )
     }
   )
@@ -164,7 +171,7 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
   paragraph(
     glue(
       "{opening}: it chose the first in {percent(position$first_rate)} of
-      prompts{if (stats && !is.na(position$first.p.value))
+      prompts{if (position$n_missing) ' whose other order was answered too'}{if (stats && !is.na(position$first.p.value))
       paste0(', ', p_claim(position$first.p.value))}. It kept its choice across orders
       for {percent(position$consistency)} of pairs of prompts. With {option} first, it
       chose {option} in {percent(position$option_first_rate)}."
@@ -172,6 +179,7 @@ describe_prompts <- function(name, tables, design, stats = FALSE) {
     unclear,
     describe_choices(tables, design, stats),
     describe_log_odds(tables, design, stats),
+    describe_rmse_to_people(tables$human_comparison),
     if (!is.null(agreement)) {
       glue(
         "Its answers agreed with its surprisals in {percent(agreement$rate)} of
@@ -244,7 +252,10 @@ plot_prompts <- function(run) {
   pooled <- plot_table(run, "prompt_rates", prompt_summaries)
   pooled$order <- "both orders"
   rates$order <- as.character(rates$order)
-  rates <- stack_rows(list(pooled, rates))
+  rates <- on_task(stack_rows(list(pooled, rates)), run)
+  if (is.null(rates)) {
+    refuse("No model of this run did the task.")
+  }
   rates$.series <- factor(rates$order, unique(rates$order))
   rates$.panel <- panel_labels(
     rates,

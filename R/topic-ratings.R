@@ -48,6 +48,9 @@ rating_summaries <- function(run) {
   cells <- c(keys, design$by, rating_factors(design))
   list(
     rating_means = summarise_means(rows, cells, groupings, "rating"),
+    rating_missing = by_group(with_several_wordings(run$ratings), keys, function(own) {
+      data.frame(n = nrow(own), n_missing = sum(is.na(own$rating)))
+    }),
     rating_correlations = stack_rows(correlations)
   )
 }
@@ -105,6 +108,12 @@ describe_ratings <- function(name, tables, design, stats = FALSE) {
       glue("The mean rating by {name} was {paste(each, collapse = '; ')}.")
     } else {
       glue("The mean rating by {name} ran from {each[ends[1]]} to {each[ends[2]]}.")
+    },
+    if (tables$missing$n_missing) {
+      glue(
+        "{count_text(tables$missing$n_missing)} of {counted(tables$missing$n, 'prompt')}
+        got no clear answer, and were left out."
+      )
     },
     if (length(design$by)) {
       describe_part_tests(tables, "its rating", NULL, design$by)

@@ -227,7 +227,7 @@ describe_wording <- function(records, design, several) {
   opening <- switch(
     task,
     choice = "every item was put, in both orders, to {models}.",
-    rating = "every text was rated by {models}.",
+    rating = "every text was put alone to {models}.",
     production = "replies were written by {models}.",
     cloze = "the next word was given by {models}."
   )

@@ -22,7 +22,8 @@ def digest(data: bytes | memoryview, size: int = 16) -> bytes:
 
 class Store:
     """Values by key, in one SQLite file for each `identity`. A damaged value is
-    missing, and a damaged file is started afresh."""
+    missing, and a damaged file is started afresh. Unless it is to `create` its file, it
+    is empty and stays so until `create()` is called."""
 
     def __init__(
         self,
@@ -31,11 +32,17 @@ class Store:
         *,
         enabled: bool = True,
         folder: Path | None = None,
+        create: bool = True,
     ) -> None:
         self._database: sqlite3.Connection | None = None
         if enabled:
             name = digest(repr(identity).encode()).hex()
             self.path = (folder or cache_folder()) / kind / f"{name}.sqlite"
+            if create or self.path.exists():
+                self.create()
+
+    def create(self) -> None:
+        if self._database is None:
             with self._guarded():
                 self._open()
 

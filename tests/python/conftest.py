@@ -26,7 +26,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def empty_cache():
     """No cached scores or replies, but the installed R package is kept."""
-    for kind in ("scores", "replies", "samples", "clauses"):
+    for kind in ("scores", "replies", "samples", "models", "clauses"):
         shutil.rmtree(Path(os.environ["PSYLM_CACHE"], kind), ignore_errors=True)
     return Path(os.environ["PSYLM_CACHE"])
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import torch
+import transformers
 
 import psylm
 
@@ -25,6 +26,24 @@ def plain_surprisals(network, ids):
     with torch.no_grad():
         log_probs = network(torch.tensor([ids])).logits[0, :-1].double().log_softmax(-1)
     return -log_probs[range(len(ids) - 1), ids[1:]].numpy()
+
+
+def small_network(family, **settings):
+    """An architecture with random weights, and more outputs than GPT-2 has tokens."""
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "vocab_size": 50304}
+    parts = {
+        "num_attention_heads": 2,
+        "intermediate_size": 64,
+        "initializer_range": 0.2,
+    }
+    kind = getattr(transformers, f"{family}Config")
+    shared_keys = (
+        {"num_key_value_heads": 1} if hasattr(kind(), "num_key_value_heads") else {}
+    )
+    config = kind(**sizes | parts | shared_keys | settings)
+    task = {"T5": "Seq2SeqLM", "Bert": "MaskedLM"}.get(family, "CausalLM")
+    return getattr(transformers, f"AutoModelFor{task}").from_config(config).eval()
 
 
 def read_csv(path):

@@ -1,7 +1,6 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -107,8 +106,7 @@ def test_without_r_or_conda_a_study_stops_before_scoring_but_score_works(
     )
 
 
-def test_the_doctor_finds_an_lme4_that_loads_but_cannot_fit(cli):
-    assert cli("doctor")[0] == 0
+def test_the_doctor_finds_an_lme4_that_loads_but_cannot_fit():
     code = """
     broken <- function(...) stop("function 'cholmod_factor_ldetA' not provided")
     assignInNamespace("glFormula", broken, "lme4")
@@ -120,16 +118,7 @@ def test_the_doctor_finds_an_lme4_that_loads_but_cannot_fit(cli):
     assert "cholmod_factor_ldetA" in reply and "another Matrix" in reply
 
 
-def test_a_missing_r_package_is_named():
+def test_a_missing_r_package_is_named(monkeypatch):
     own = environment.find_r_environment()
-    command = [
-        sys.executable,
-        psylm.r_bridge.__path__[0] + "/worker.py",
-        "--check",
-        "lme4",
-        "absentpackage",
-    ]
-    result = subprocess.run(
-        command, env=own.variables, capture_output=True, text=True, check=False
-    )
-    assert (result.returncode, result.stdout.strip()) == (1, "R lacks absentpackage")
+    monkeypatch.setattr(environment, "r_packages", lambda: {"lme4": "1", "absent": "0"})
+    assert own.python and environment.lacking_packages(own) == ["absent"]

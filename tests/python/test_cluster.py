@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from support import CAUSAL, score
+from support import CAUSAL, score, small_network
 
 import psylm
 from psylm.errors import InputError
@@ -50,17 +50,39 @@ def test_results_match_a_local_run_when_a_worker_is_killed_midway(
     )
 
 
-def test_a_study_and_a_corpus_take_the_same_path(cluster, starter, gpt2, tmp_path):
+def test_a_study_and_a_corpus_take_the_same_path(
+    cluster, starter, gpt2, tmp_path, monkeypatch
+):
+    def note_loads():
+        class Noting(dict):
+            loads = ()
+
+            def __setitem__(self, recipe, value):
+                self.loads += (recipe[1],)
+                super().__setitem__(recipe, value)
+
+        engine._loaded = Noting(engine._loaded)
+
     options = {"cache": False, "progress": False}
     local = psylm.run_study(starter, gpt2, out=tmp_path / "a", **options).trials
+    small_network("Llama").save_pretrained(tmp_path / "tiny")
+    gpt2.tokenizer.save_pretrained(tmp_path / "tiny")
+    monkeypatch.setattr(engine, "SHARD_TOKENS", 100)
+    with Client(cluster, set_as_default=False) as client:
+        client.run(note_loads)
     spread = psylm.run_study(
         starter,
-        CAUSAL,
+        [tmp_path / "tiny", CAUSAL],
         out=tmp_path / "b",
         scheduler=cluster.scheduler_address,
         **options,
     ).trials
-    np.testing.assert_allclose(spread["difference"], local["difference"], atol=1e-3)
+    with Client(cluster, set_as_default=False) as client:
+        loads = client.run(lambda: engine._loaded.loads).values()
+    assert all(len(set(own)) == len(own) for own in loads) and sum(map(len, loads)) > 1
+    np.testing.assert_allclose(
+        spread["difference"][len(local) :], local["difference"], atol=1e-3
+    )
     (tmp_path / "c.txt").write_text("The man I met was kind.")
     clauses = psylm.find_relatives(
         tmp_path / "c.txt", scheduler=cluster.scheduler_address, **options

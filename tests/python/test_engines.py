@@ -9,7 +9,7 @@ import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from minicons import scorer
-from support import CAUSAL, MASKED, plain_surprisals, score
+from support import CAUSAL, MASKED, plain_surprisals, score, small_network
 
 import psylm
 from psylm.errors import ModelError
@@ -158,43 +158,33 @@ def test_scores_depend_on_neither_batch_size_nor_row_order(gpt2):
     np.testing.assert_allclose(small["surprisal"], expected[:3], atol=1e-3)
 
 
-SMALL = {
-    "hidden_size": 32,
-    "num_hidden_layers": 2,
-    "vocab_size": 50304,
-    "initializer_range": 0.2,
-}
-HEADS = {"num_attention_heads": 2, "num_key_value_heads": 2, "intermediate_size": 64}
-
-
 @pytest.mark.parametrize(
     ("family", "settings", "refused"),
     [
-        ("Llama", HEADS, set()),
-        ("Mistral", {**HEADS, "sliding_window": 16}, {"shared prefixes"}),
-        ("GPTJ", {"n_head": 2, "rotary_dim": 8}, set()),
-        ("OPT", {"num_attention_heads": 2, "word_embed_proj_dim": 32}, set()),
-        ("Qwen3", {**HEADS, "num_key_value_heads": 1, "head_dim": 16}, set()),
-        ("Bloom", {"n_head": 2}, {"shared prefixes"}),
-        ("Mamba", {}, {"shared prefixes", "fast kernels"}),
-        ("Cohere", {**HEADS, "logit_scale": 0.5}, set()),
+        ("Mistral", {"sliding_window": 16}, {"shared prefixes"}),
+        ("GPTJ", {"rotary_dim": 8}, set()),
+        ("OPT", {"word_embed_proj_dim": 32}, set()),
+        ("Qwen3", {"head_dim": 16}, set()),
+        ("Bloom", {}, {"shared prefixes"}),
+        ("Mamba", {}, {"shared prefixes"}),
+        ("Cohere", {"logit_scale": 0.5}, set()),
         (
             "Gemma2",
-            {**HEADS, "head_dim": 16, "final_logit_softcapping": 2.0},
+            {
+                "head_dim": 16,
+                "final_logit_softcapping": 2.0,
+                "attn_logit_softcapping": None,
+            },
             set(),
         ),
         (
             "RecurrentGemma",
-            {**HEADS, "lru_width": 32, "logits_soft_cap": 2.0, "num_hidden_layers": 3},
+            {"lru_width": 32, "logits_soft_cap": 2.0, "num_hidden_layers": 3},
             ALL_SHORTCUTS,
         ),
         (
             "GPTNeo",
-            {
-                "num_heads": 2,
-                "attention_types": [[["global", "local"], 1]],
-                "window_size": 32,
-            },
+            {"attention_types": [[["global", "local"], 1]], "window_size": 32},
             {"shared prefixes"},
         ),
     ],
@@ -203,9 +193,7 @@ def test_a_shortcut_that_an_architecture_breaks_is_left_out(
     family, settings, refused, gpt2, tmp_path
 ):
     """The output layer is also wider than the tokenizer's vocabulary."""
-    torch.manual_seed(0)
-    config = getattr(transformers, f"{family}Config")(**SMALL | settings)
-    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network = small_network(family, **settings)
     network.save_pretrained(tmp_path)
     gpt2.tokenizer.save_pretrained(tmp_path)
     texts = [
@@ -277,9 +265,7 @@ def test_a_worker_stops_when_nobody_waits_for_it():
 
 
 def test_a_logit_far_above_the_first_chunk_s_does_not_overflow(gpt2, tmp_path):
-    torch.manual_seed(0)
-    config = transformers.LlamaConfig(**SMALL, **HEADS)
-    network = transformers.AutoModelForCausalLM.from_config(config).eval()
+    network = small_network("Llama")
     network.lm_head.weight.data[-64:] *= 60
     network.save_pretrained(tmp_path)
     gpt2.tokenizer.save_pretrained(tmp_path)
@@ -318,13 +304,14 @@ SEQUENCES = st.lists(
 )
 
 
-def seen_at_each_read(packed):
+def seen_at_each_read(packed, card):
     """Even attention to one-hot values shows which token stands at which position."""
     seen, attend = [], None
     for ids, read, layout in packed.batches:
         attend = FlatAttention(layout, attend)
         values = torch.eye(24)[layout.positions * 3 + ids[:, 0]][:, None, None]
-        seen += (attend(values * 0, values, values, None)[read, 0] > 0).tolist()
+        with patch("psylm.scoring.engines.attention.in_groups", lambda _: card):
+            seen += (attend(values * 0, values, values, None)[read, 0] > 0).tolist()
     return [[index % 3 for index in np.flatnonzero(seen[i])] for i in packed.readers]
 
 
@@ -332,19 +319,25 @@ def read_everywhere(sequences):
     return [Query(ids, tuple(range(len(ids))), ids) for ids in sequences]
 
 
-@given(SEQUENCES, st.integers(1, 40), st.integers(1, 8))
-def test_each_node_of_a_tree_sees_its_own_prefix_and_no_more(sequences, budget, block):
+@given(SEQUENCES, st.integers(1, 40), st.integers(1, 8), st.booleans())
+def test_each_node_of_a_tree_sees_its_own_prefix_and_no_more(
+    sequences, budget, block, card
+):
     queries, indices = read_everywhere(sequences), list(range(len(sequences)))
-    jobs = list(tree_jobs(queries, indices, budget, 2, block))
+    jobs = list(tree_jobs(queries, indices, budget, 2, block, card))
     assert sorted(index for job in jobs for index in job.indices) == indices
     for job in jobs:
         own = [queries[index] for index in job.indices]
-        assert seen_at_each_read(job.pack(own)) == [
+        assert seen_at_each_read(job.pack(own), card) == [
             list(ids[: position + 1]) for ids, read, _ in own for position in read
         ]
 
 
-@given(SEQUENCES, st.integers(1, 40))
-def test_each_token_of_a_masked_copy_sees_that_copy_and_no_more(sequences, budget):
+@given(SEQUENCES, st.integers(1, 40), st.booleans())
+def test_each_token_of_a_masked_copy_sees_that_copy_and_no_more(
+    sequences, budget, card
+):
     packed = pack_copies(read_everywhere(sequences), budget)
-    assert seen_at_each_read(packed) == [list(ids) for ids in sequences for _ in ids]
+    assert seen_at_each_read(packed, card) == [
+        list(ids) for ids in sequences for _ in ids
+    ]

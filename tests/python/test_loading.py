@@ -44,10 +44,16 @@ def command(*arguments, **variables):
 
 
 def test_a_fully_cached_call_loads_no_weights(empty_cache, gpt2):
-    first = score(gpt2, TEXTS, cache=True)
+    first = score(CAUSAL, TEXTS, cache=True)
     model = open_model(CAUSAL)
     assert score(model, TEXTS, cache=True).equals(first)
     assert "engine" not in vars(model)
+    code = (
+        f"import sys, pandas, psylm; rows = pandas.DataFrame({{'text': {TEXTS}}}); "
+        f"psylm.score(rows, {CAUSAL!r}); "
+        "assert not {'torch', 'transformers'} & {*sys.modules}"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_changed_options_or_weights_never_reuse_scores(empty_cache, gpt2, tmp_path):
@@ -158,7 +164,7 @@ def test_wrong_and_gated_names_and_no_network(gpt2, tmp_path):
     address = f"http://127.0.0.1:{server.server_port}"
     script = (
         "from psylm.scoring.families.revisions import *\nimport sys\n"
-        "try: print(hub_revision(sys.argv[1], None))\nexcept ModelError as error: "
+        "try: print(locate(sys.argv[1])[0].revision)\nexcept ModelError as error: "
         "print(error)"
     )
 

@@ -5,7 +5,6 @@ import transformers
 from support import CAUSAL, read_csv
 
 import psylm
-from psylm.errors import PsylmWarning
 from psylm.materials.loading import one_study
 from psylm.runs.measuring import measure_study
 from psylm.scoring import devices
@@ -35,6 +34,11 @@ def narrow(tmp_path_factory):
     transformers.GPT2LMHeadModel(config).save_pretrained(folder)
     transformers.AutoTokenizer.from_pretrained(CAUSAL).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def as_if_native(monkeypatch):
+    monkeypatch.setattr(devices, "has_native", lambda _: True)
 
 
 @pytest.fixture
@@ -82,11 +86,3 @@ def test_the_report_says_what_was_rescored(cli, close_pairs, narrow, tmp_path):
     assert f"{count} scores" in " ".join(
         (tmp_path / "pairs/results.txt").read_text().split()
     )
-
-
-def test_without_room_for_float32_the_scores_stand(close_pairs, narrow, monkeypatch):
-    monkeypatch.setattr(devices, "get_max_memory", lambda: {"cpu": 2**20})
-    model = psylm.load_model(narrow, precision="bfloat16")
-    with pytest.warns(PsylmWarning, match="stay in bfloat16.*in float32 it needs"):
-        scores = tables(close_pairs, model)["scores"]
-    assert scores["surprisal"].notna().all() and not scores["rescored"].any()

@@ -16,7 +16,7 @@ from psylm.cli import COMMANDS, build_parser
 from psylm.materials.study_file import StudyFile, _keys
 
 # A part may import those before it, and no others.
-LAYERS = """errors resources progress providers cluster store onednn tables materials
+LAYERS = """errors resources progress providers cluster store products tables materials
     scoring training prompting corpus r_bridge runs for_r cli __main__""".split()
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

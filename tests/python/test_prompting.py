@@ -71,6 +71,16 @@ def test_a_reply_is_read_only_if_it_is_clear(reply, answer):
     [
         ("A|B", {"(B)": "B", "b.": "B", "A is better.": "A", "A hard one.": None}),
         ("A|B", {"The answer is a tie.": None, "A or B": None, "Answer: B": "B"}),
+        ("A|B", {"I prefer B over A.": "B", "B rather than A.": None}),
+        ("A|B", {"Ich wähle B statt A.": None, "Sentence A is ungrammatical.": None}),
+        ("-3|-2|0|2|3", {"−3": "-3", "minus 2": "-2", "Der Satz hat 2 Fehler.": None}),
+        (
+            "1|5|6|7",
+            {"5 von 7": "5", "7分": "7", "我给6分": "6", "５": "5", "6.0": "6"},
+        ),
+        ("1|5|6|7", {"Sentence 1 is fine.": None}),
+        ("हाँ|नहीं", {"नहीं।": "नहीं", "मुझे नहीं पता": None}),
+        ("good|very good", {"very  good": "very good"}),
         ("Yes|No", {"yes!": "Yes", "No, it is not.": "No", "No idea.": None}),
         ("Yes|No", {"There is no error.": None, "**Yes**, no doubt.": "Yes"}),
         ("1|2|3|4|5|6|7", {"5/7": "5", "I give it 6 out of 7.": "6", "4-5": None}),

@@ -7,7 +7,7 @@ import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
-from support import CAUSAL, read_csv
+from support import CAUSAL, read_csv, small_network
 
 import psylm
 from psylm.errors import InputError, ModelError
@@ -127,31 +127,19 @@ def test_what_cannot_be_sampled_is_refused(gpt2, bert):
         cloze(gpt2, ["A"], seed=1)
 
 
-SMALL = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.5}
-HEADS = {"num_attention_heads": 2, "num_key_value_heads": 1, "intermediate_size": 64}
-
-
 @pytest.mark.parametrize(
     ("family", "settings"),
     [
-        ("Mistral", {**HEADS, "sliding_window": 4}),
-        ("Bloom", {"n_head": 2}),
+        ("Mistral", {"sliding_window": 4}),
+        ("Bloom", {}),
         ("Mamba", {}),
-        (
-            "T5",
-            {"d_ff": 64, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 0},
-        ),
+        ("T5", {"d_ff": 64, "num_layers": 2, "decoder_start_token_id": 0}),
     ],
 )
 def test_each_architecture_continues_as_transformers_does(
     family, settings, gpt2, tmp_path
 ):
-    torch.manual_seed(0)
-    config = getattr(transformers, f"{family}Config")(
-        vocab_size=50257, **SMALL | settings
-    )
-    kind = "Seq2SeqLM" if family == "T5" else "CausalLM"
-    network = getattr(transformers, f"AutoModelFor{kind}").from_config(config).eval()
+    network = small_network(family, vocab_size=50257, initializer_range=0.5, **settings)
     network.save_pretrained(tmp_path)
     gpt2.tokenizer.save_pretrained(tmp_path)
     model, texts = psylm.load_model(tmp_path), ["One dog ran off", "Two cats sat down"]

@@ -18,7 +18,7 @@ from psylm.materials.loading import one_study
 from psylm.materials.task_sections import Prompt
 from psylm.prompting import local
 from psylm.prompting.questions import questions_of
-from psylm.prompting.tables import _completion, task_tables
+from psylm.prompting.tables import _completion, _told_word, task_tables
 from psylm.resources import STARTERS
 from psylm.scoring.model import Request
 from psylm.scoring.options import Measure
@@ -206,6 +206,11 @@ def test_a_thought_is_finished_before_the_answer_is_read(
         ("[production]\nfragment = '{text}'", "different prompts"),
         ("[production]\ncodes = {a = '(', b = 'b'}", "no regular expression"),
         ('[production]\ncodes = {a = "\\ba", b = "b"}', "single quotes"),
+        ("[prompt]\nsystem = 'On {verb}'", "takes no slots"),
+        (
+            "[prompt]\nname_options = true\ntemplate = '1 {first} 2 {second}'",
+            "{first_name}",
+        ),
         ("[cloze]\nprobability = 'verb'", "needs `word`"),
     ],
 )
@@ -290,7 +295,9 @@ def test_replies_are_coded_by_their_first_object_relative():
 @pytest.mark.parametrize(
     ("reply", "sentence"),
     [
-        ('"The boy that she saw." Next.', 'The boy that she saw."'),
+        ('"The boy that she saw." Next.', "The boy that she saw."),
+        ("Sure! Here it is: **the boy, that** she saw.", "The boy that she saw."),
+        ("Sure! Here it is: … that she saw.", "The boy that she saw."),
         ("...she saw ran off. Then", "The boy that she saw ran off."),
         ("Mr. Lee saw.\nMore", "The boy that Mr. Lee saw."),
         ("The wet one.", "The wet one."),
@@ -298,6 +305,18 @@ def test_replies_are_coded_by_their_first_object_relative():
 )
 def test_a_chat_api_may_repeat_a_fragment_or_go_on_from_it(reply, sentence):
     assert _completion("The boy that", reply, True)[0] == sentence
+
+
+def test_a_chat_api_s_remarks_are_not_taken_for_its_next_word():
+    replies = {
+        "Tee.": "Tee",
+        'The next word is "Tee".': "Tee",
+        "Das nächste Wort ist: Tee": "Tee",
+        "Sie trank **Tee** mit Milch.": "Tee",
+        "einen Tee": "einen",
+        "I cannot help with that.": None,
+    }
+    assert {reply: _told_word("Sie trank", reply) for reply in replies} == replies
 
 
 def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_path):
@@ -337,7 +356,9 @@ def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_
     status, out, _ = cli("review", run.path, sheet)
     assert status == 0 and "67% were he, 33% were she" in " ".join(out.split())
     sent = len(server.requests)
-    again = psylm.prompt(study, server.name, **options)
+    # A changed pattern recodes the stored replies, and leaves the reviewed ones alone.
+    study.write_text(study.read_text().replace("'^she\\b'", "'^(she|{text}|they)\\b'"))
+    again = psylm.prompt(study, gpt2, **options)
     assert "67% were he" in summary(again) and "replies by distilgpt2" in summary(again)
     assert len(server.requests) == sent
 

@@ -143,3 +143,10 @@ test_that("the tables of tokens, prompts and published figures equal plain count
   expect_equal(as.numeric(ours$value), round(tables$human_comparison$rmse, 2))
   expect_equal(sum(tables$corpus[c("n_option", "n_other")]), 107)
 })
+
+test_that("on macOS nothing is forked, and a PDF needs no cairo", {
+  local_mocked_bindings(system_name = \() "Darwin")
+  local_mocked_bindings(cairo_pdf = \(...) stop("no XQuartz"), .package = "grDevices")
+  expect_equal(unique(map_parallel(1:2, \(x) Sys.getpid())), list(Sys.getpid()))
+  expect_match(draw_test(), "drawn")
+})

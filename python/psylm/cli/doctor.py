@@ -1,33 +1,54 @@
-"""Check the installation, ending in a real mixed model."""
+"""Check the installation, ending in a real mixed model and a figure."""
 
 import importlib
 import shutil
+import subprocess
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from typing import Any
 
-from psylm.errors import PsylmError, SetupError
+from psylm.cli import options
+from psylm.errors import InputError, PsylmError, SetupError
 from psylm.resources import cache_folder
 
 LOW_SPACE = 2**30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    """It takes none."""
+    parser.add_argument(
+        "--install",
+        action="store_true",
+        help="first install the R packages that your R lacks",
+    )
+    parser.add_argument(
+        "--model", help="also check this model against the CPU, and time it"
+    )
+    options.add_model_options(parser, cache=False)
 
 
 def main(arguments: Namespace) -> int:
+    runtime = options.keywords(arguments, without=("install", "model", "progress"))
+    if runtime and not arguments.model:
+        raise InputError(
+            f"--{next(iter(runtime)).replace('_', '-')} goes with --model."
+        )
+    if arguments.install:
+        _install()
     checks: list[tuple[str, Callable[[], str], bool]] = [
         ("Scoring", _scoring, True),
         ("Cache", _cache, True),
         ("Corpora", _corpora, False),
         ("Clusters", lambda: _versions("distributed"), False),
         ("R", _r, True),
-        ("Mixed models", _fit, True),
+        ("Mixed models", lambda: _ask_r("self_test"), True),
+        ("Figures", lambda: _ask_r("draw_test"), True),
     ]
+    if arguments.model:
+        checks.append(("Model", lambda: _model(arguments.model, runtime), True))
     failed = []
     for name, check, needed in checks:
-        if name == "Mixed models" and "R" in failed:
+        if name in ("Mixed models", "Figures") and "R" in failed:
             continue
         try:
             print(f"ok       {name}: {check()}", flush=True)
@@ -57,9 +78,34 @@ def _versions(*packages: str) -> str:
 
 def _scoring() -> str:
     versions = _versions("pandas", "torch", "transformers", "minicons")
-    from psylm.scoring.devices import choose_device
+    from psylm.scoring.devices import choose_device, device_name, unused_card
 
-    return f"{versions}, on {choose_device('auto')}"
+    if unused_card():
+        raise SetupError(unused_card())
+    return f"{versions}, on {device_name(choose_device('auto'))}"
+
+
+def _model(name: str, runtime: dict[str, Any]) -> str:
+    from psylm.scoring.agreement import check_model
+
+    return check_model(name, **runtime)
+
+
+def _install() -> None:
+    from psylm.r_bridge.environment import (
+        REnvironment,
+        find_r,
+        install_code,
+        lacking_packages,
+    )
+
+    if not (program := find_r()):
+        raise SetupError(
+            "R is not installed. Get it from r-project.org, and try again."
+        )
+    own = REnvironment(None, program)
+    if lacking := lacking_packages(own):
+        subprocess.run([own.rscript, "-e", install_code(lacking)], check=False)
 
 
 def _cache() -> str:
@@ -87,14 +133,13 @@ def _corpora() -> str:
 
 
 def _r() -> str:
+    from psylm.r_bridge.environment import find_r_environment
+
+    versions = ", ".join(map(" ".join, _ask_r("versions").items()))
+    return f"{versions}, through {'rpy2' if find_r_environment().python else 'Rscript'}"
+
+
+def _ask_r(request: str) -> Any:
     from psylm.r_bridge import bridge
 
-    return ", ".join(
-        f"{name} {version}" for name, version in bridge.call("versions").items()
-    )
-
-
-def _fit() -> str:
-    from psylm.r_bridge import bridge
-
-    return str(bridge.call("self_test"))
+    return bridge.call(request)

@@ -10,7 +10,7 @@ from thinc.api import NumpyOps
 from psylm.corpus.jobs import pipeline_version
 from psylm.corpus.syntax import RELATIVE
 from psylm.errors import InputError
-from psylm.onednn import onednn_suits
+from psylm.products import onednn_linear, onednn_suits
 
 SENTENCIZER = ""
 # A pipeline remembers every word that it meets, so it is loaded afresh after this many.
@@ -40,8 +40,7 @@ class QuickOps(NumpyOps):
             return super().gemm(x, y, out=out, trans1=trans1, trans2=trans2)
         # oneDNN compiles and keeps a kernel for each shape, so there must be few.
         inputs = torch.from_numpy(np.pad(x, ((0, -len(x) % ROW_STEP), (0, 0))))
-        product = torch.ops.mkldnn._linear_pointwise
-        return product(inputs, torch.tensor(y), None, "none", [], "").numpy()[: len(x)]
+        return onednn_linear(inputs, torch.tensor(y)).numpy()[: len(x)]
 
 
 def load_pipeline(name: str) -> Any:

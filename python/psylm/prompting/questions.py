@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from psylm.errors import InputError, refuse
+from psylm.errors import InputError, refuse, warn
 from psylm.materials.study import Study
-from psylm.materials.task_sections import Asking, Cloze, Production, Prompt, Wording
+from psylm.materials.task_sections import Asking, Cloze, Production, Prompt
 from psylm.materials.templates import SLOT, fill, slots
 from psylm.materials.words import occurrences
 from psylm.scoring.cloze import before_blank
@@ -90,16 +90,13 @@ def wordings_of(study: Study, section: Prompt | Production | Cloze) -> list[Any]
                 )
             wording = wording.but(template=DEFAULT_TEMPLATE.format(*labels))
         elif wording.template is None and isinstance(section, Production):
-            wording = wording.but(template="{context}")
+            wording = wording.but(
+                template="{context}" * ("context" not in slots(wording.fragment))
+            )
             if not (study.settings.choice or wording.fragment):
                 wording = wording.but(fragment="{text}")
         found.append(wording)
     return found
-
-
-def wording_record(wording: Wording, section: Asking) -> dict[str, Any]:
-    """All that decides what a model reads and how its reply counts."""
-    return wording.model_dump() | section.model_dump(include={"codes"})
 
 
 def shown_columns(study: Study, wording: Any) -> list[str]:
@@ -123,6 +120,7 @@ def questions_of(study: Study, section: Prompt | Production | Cloze) -> list[Que
             ]
         )
         try:
+            _check_slots(study, wording, task)
             asked = list(BUILDERS[task](study, wording))
             if not asked:
                 raise InputError(
@@ -137,6 +135,28 @@ def questions_of(study: Study, section: Prompt | Production | Cloze) -> list[Que
         labels.insert(0, "prompt_name", wording.name)
         found.append(Questions(task, wording, section, [q for _, q in asked], labels))
     return found
+
+
+def _check_slots(study: Study, wording: Any, task: Task) -> None:
+    examples = [text for each in wording.examples for text in (each.prompt, each.reply)]
+    for text in (wording.system, wording.cue, *examples):
+        for name in filter(study.stimuli.columns.__contains__, slots(text)):
+            raise InputError(
+                "A system message, an example or a cue takes no slots. Move "
+                f"{{{name}}} into the `template`."
+            )
+    named = slots(wording.template or "")
+    if task == "choice" and wording.name_options and "first_name" not in named:
+        raise InputError(
+            "`name_options` fills the slots {first_name} and {second_name}. Add them "
+            "to the template."
+        )
+    unseen = "context" not in named and study.settings.stimuli.context
+    if task in ("choice", "rating") and unseen and unseen not in named:
+        warn(
+            f"The wording {wording.name!r} does not show the texts' context. To show "
+            "it, add the slot {context}."
+        )
 
 
 def _task(section: Asking, wording: Any) -> Task:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -13,6 +14,9 @@ from psylm.scoring.chat import THOUGHT_ENDS, THOUGHT_STARTS
 
 MARKUP = re.compile(r"[*_`#\"'“”‘’„«»$]|\\boxed|\\text|[{}\[\]]")
 LABEL = r"(?i:(?:option|answer|sentence|number|choice|reply|rating)\s*:?\s*)*"
+PRAISE = (
+    r"(?:(?:more |most )?(?:natural|correct|likely)|better|best|right|grammatical)\b"
+)
 DOUBT = re.compile(
     r"\b(not|neither|both|cannot|cant|isnt|doesnt|less|unnatural|awkward|equally)\b",
     re.IGNORECASE,
@@ -35,36 +39,53 @@ class Reply(NamedTuple):
     floor: float = 0
 
 
+def _plain(text: str) -> str:
+    text = MARKUP.sub("", unicodedata.normalize("NFKC", text))
+    text = re.sub(r"(?:[−–]|\b[Mm]inus )(?=\d)", "-", text)
+    return re.sub(r"[^\S\n]+", " ", text).strip()
+
+
 def _bare(text: str) -> str:
-    return MARKUP.sub("", text).strip().rstrip(".!。")
+    return _plain(text).rstrip(".!。।")
 
 
 class _Patterns:
     def __init__(self, answers: tuple[str, ...]) -> None:
         self.answers = bare = list(map(_bare, answers))
-        numeric = all(re.fullmatch(r"-?[\d.]+", each) for each in bare)
+        numeric = all(re.fullmatch(r"[-+]?[\d.]+", each) for each in bare)
         choices = "|".join(map(re.escape, sorted(bare, key=len, reverse=True)))
-        exact = rf"(?<![\w.,/-])({choices})(?![\w%/]|[.,-]\d)"
-        if UNSPACED.search(choices):  # No space shows where such an answer ends.
-            exact = rf"(?<!\w)({choices})"
+        if numeric:
+            exact = (
+                rf"(?<![\dA-Za-z.,/-])({choices})(?:\.0+)?(?![\dA-Za-z%/]|[.,-]\d)分?"
+            )
+        elif UNSPACED.search(choices):  # No space shows where such an answer ends.
+            exact = rf"({choices})的?"
+        else:
+            exact = rf"(?<![\w.,/-])({choices})(?![\w%/])"
         one = f"(?i:{exact})"
-        # "A" and "No" begin many a sentence that does not pick them.
-        used = r"(?! +(?!is\b|sounds|seems|fits|would|because|as\b)[a-z])"
-        self.loose = re.compile(exact if numeric else exact + used)
-        self.leading = re.compile(rf"{LABEL}\(?{one}\)?[ \t]*(?:$|[.!:,(\n–—-])")
+        # "A" and "No" begin many a phrase that does not pick them.
+        used = "" if numeric else r"(?! (?!(?:is|because|as|over|to|rather)\b)[a-z])"
+        self.any = re.compile(exact)
+        self.leading = re.compile(rf"{LABEL}\(?{one}\)? ?(?:$|[.!:,(\n–—。।-])")
         self.stated = re.compile(
-            r"(?i:\b(?:answer|choice|reply|rating)(?: is| would be)?\s*:?"
+            r"(?i:\b(?:answer|choice|reply|rating)(?: is| would be)?\s*:?|答案[是:]"
             r"|\bI(?: would|d)? (?:choose|pick|prefer|select))"
-            rf"\s*{LABEL}{exact if numeric else one + used}"
+            rf"\s*{LABEL}{one}{used}"
         )
+        # Without such words, an answer's name could stand in any remark about it.
+        praised = rf"{exact} (?:is|sounds|seems) (?:the )?{PRAISE}"
+        is_scale = numeric and len(bare) > 2
+        self.loose = re.compile(rf"{exact}\W*$" if is_scale else praised)
         self.listed = re.compile(rf"(?m)^\s*\(?({choices})[.)]\s+\S")
         self.either = re.compile(
-            rf"(?i)(?<!\w)(?:{choices})\s*(?:,|or|and|/|&)\s*(?:option\s*)?"
-            rf"(?:{choices})(?!\w){'' if numeric else used}"
+            rf"(?i)(?<!\w)(?:{choices}) ?(?:,|or|and|/|&) ?(?:option ?)?"
+            rf"(?:{choices})(?!\w){used}"
         )
         low, high = re.escape(bare[0]), re.escape(bare[-1])
-        scale = rf"\s*(?:/|out of)\s*{high}\b|(?<!\d){low}\s*(?:to|-|–)\s*{high}\b"
-        self.scale = re.compile(scale if numeric and len(bare) > 2 else "(?!)")
+        scale = (
+            rf" ?(?:/|out of|von|sur|su|de) ?{high}\b|(?<!\d){low} ?(?:to|-) ?{high}\b"
+        )
+        self.scale = re.compile(scale if is_scale else "(?!)")
 
     def index(self, found: str) -> int:
         folded = [each.casefold() for each in self.answers]
@@ -81,7 +102,7 @@ def read_answer(
     """The index of the answer that a reply clearly picks. In doubt it is None. A reply
     that was `cut_off` may be reasoning, so it counts only if it begins with one."""
     patterns = _patterns(tuple(answers))
-    text = patterns.scale.sub("", MARKUP.sub("", text)).strip()
+    text = patterns.scale.sub("", _plain(text)).strip()
     leading = patterns.leading.match(text)
     lines = text.split("\n")
     if cut_off and not leading:
@@ -92,8 +113,8 @@ def read_answer(
         found = patterns.stated.findall(lines[-1]) if lines[1:] else []
     elif (found := patterns.stated.findall(text)) or leading:
         found += [leading[1]] if leading else []
-    elif not DOUBT.search(patterns.loose.sub("", text)):
-        found = patterns.loose.findall(text)
+    elif patterns.loose.search(text) and not DOUBT.search(patterns.any.sub("", text)):
+        found = patterns.any.findall(text)
     indices = set(map(patterns.index, found))
     return indices.pop() if len(indices) == 1 else None
 

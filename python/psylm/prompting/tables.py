@@ -2,16 +2,20 @@
 
 import numpy as np
 import pandas as pd
+import regex
 
 from psylm.materials.formula import snap_ties
 from psylm.materials.sentences import split_sentences
-from psylm.materials.words import core
+from psylm.materials.words import LETTER, UNSPACED, core, is_unspaced, word_spans
 from psylm.prompting.local import Asked
 from psylm.prompting.questions import Questions
 from psylm.scoring.cloze import first_word, word_shares
 from psylm.tables.labels import fold
 
 Tables = dict[str, pd.DataFrame]
+
+EMPHASIS = regex.compile(r'[*"“”„«»]')
+MARKED_WORD = regex.compile(rf"{EMPHASIS.pattern}([^\s*\"“”„«»]+){EMPHASIS.pattern}")
 
 
 def task_tables(questions: Questions, asked: Asked, nats: float) -> Tables:
@@ -91,22 +95,49 @@ def _closed(
     return tables | {"trials": trials}
 
 
+def _without_echo(fragment: str, reply: str) -> str | None:
+    """What follows the fragment, if the reply says it or its last words again."""
+    words = regex.findall(rf"{UNSPACED.pattern}|{LETTER.pattern}+", fragment)
+    for first in range(len(words)):
+        # Only the whole fragment is sought anywhere. Its end must follow a "…".
+        opening = "" if first == 0 else r"(?:^|…|\.\.\.)\W*"
+        echo = opening + r"\b" + r"\W*".join(map(regex.escape, words[first:]))
+        end = "" if UNSPACED.match(words[-1]) else r"\b"
+        if found := regex.search(echo + end, reply, regex.IGNORECASE):
+            closing = fragment[core(fragment, 0, len(fragment))[1] :]
+            return reply[found.end() :].removeprefix(closing)
+    return None
+
+
 def _completion(fragment: str, reply: str, told: bool) -> tuple[str, str]:
     """The sentence that a reply makes of a fragment, and the model's own part of it.
     A model that was only `told` to begin so may repeat or ignore the fragment."""
     if told:
-        reply = reply.strip().lstrip('"“*.… ')
-        if reply.casefold().startswith(fragment.casefold()):
-            reply = reply[len(fragment) :]
+        reply = EMPHASIS.sub("", reply).strip()
+        if (rest := _without_echo(fragment, reply)) is not None:
+            reply = rest
         elif reply[:1].isupper() and fold(reply.split()[0]) == fold(
             fragment.split()[0]
         ):
             fragment = ""
         else:
-            reply = " " + reply
-    own = next(split_sentences(fragment[-1:] + reply.split("\n")[0]))
+            reply = reply.lstrip(".… ")
+            reply = " " * (not is_unspaced(fragment + reply, len(fragment))) + reply
+    own = next(split_sentences(fragment[-1:] + reply.split("\n")[0]), "")
     own_part = own[len(fragment[-1:]) :].rstrip()
     return fragment + own_part, own_part.strip()
+
+
+def _told_word(fragment: str, reply: str) -> str | None:
+    """The word that a model gives when it is asked for one. A remark is no word."""
+    marked = MARKED_WORD.findall(reply)
+    reply = EMPHASIS.sub("", reply).strip()
+    rest = _without_echo(fragment, reply) if fragment else None
+    if rest is None and len(word_spans(reply)) > 1 and not reply[0].islower():
+        rest = marked[0] if len(marked) == 1 else reply.partition(":")[2]
+    rest = reply if rest is None else rest
+    start = LETTER.search(rest)
+    return first_word("", rest[start.start() :])[0] if start else None
 
 
 def _productions(
@@ -131,10 +162,9 @@ def _cloze(questions: Questions, replies: pd.DataFrame, asked: Asked) -> pd.Data
     given = replies[replies["status"].isin(["ok", "thought cut short"])]
     for index, reply in zip(given["question"], given["reply"], strict=True):
         before = questions.questions[index].fragment
-        if asked.record["read_as"] == "chat" or not before:
-            said = reply.strip().removeprefix(before)
-            before, reply = "", said[core(said, 0, len(said))[0] :]
-        samples[index].append(fold(first_word(before, reply)[0]))
+        told = asked.record["read_as"] == "chat" or not before
+        if word := _told_word(before, reply) if told else first_word(before, reply)[0]:
+            samples[index].append(fold(word))
     shares = word_shares(samples)
     labels = questions.labels.iloc[shares.pop("context")].reset_index(drop=True)
     return labels.join(shares.drop(columns="rank"))

@@ -6,19 +6,18 @@ R loses no scores, and R starts while models score.
 
 import atexit
 import json
-import os
-import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
+
+import psutil
 
 from psylm.errors import AnalysisError, InputError, SetupError
 from psylm.r_bridge.environment import find_r_environment
 from psylm.r_bridge.library import private_library
+from psylm.r_bridge.worker import end_with_children
 
 
 class _Worker:
@@ -27,7 +26,7 @@ class _Worker:
         library = private_library(environment)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives with the process.
         self.process = subprocess.Popen(
-            [environment.python, "-P", Path(__file__).with_name("worker.py"), library],
+            environment.worker_command(library),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -38,7 +37,7 @@ class _Worker:
 
     def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self.process.stdin and self.process.stdout
-        with suppress(BrokenPipeError):  # The reply, or its absence, says why.
+        with suppress(OSError):  # The reply, or its absence, says why.
             print(json.dumps(request), file=self.process.stdin, flush=True)
         if line := self.process.stdout.readline():
             return json.loads(line)
@@ -49,11 +48,8 @@ class _Worker:
         )
 
     def stop(self) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:  # R forks to fit several models at once.
-                os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError, PermissionError, psutil.NoSuchProcess):
+            end_with_children(self.process.pid)
         with suppress(BrokenPipeError):
             self.process.communicate()
         self._log.close()

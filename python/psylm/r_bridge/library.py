@@ -3,16 +3,15 @@
 import hashlib
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from psylm.errors import SetupError
-from psylm.r_bridge.environment import REnvironment
+from psylm.r_bridge.environment import REnvironment, find_r
 from psylm.resources import R_PACKAGE, cache_folder
 
 PARTS = ("DESCRIPTION", "NAMESPACE", "R", "inst/extdata")
-OPTIONAL_PARTS = ("man", "inst/python")  # A checkout has these; a wheel does not.
+OPTIONAL_PARTS = ("man", "python")  # A checkout has these; a wheel does not.
 
 
 def private_library(environment: REnvironment) -> Path:
@@ -65,5 +64,5 @@ def _install(environment: REnvironment, files: list[Path], library: Path) -> Non
 
 
 if __name__ == "__main__":
-    if program := shutil.which("R"):
-        print(private_library(REnvironment(Path(sys.executable), Path(program))))
+    if program := find_r():
+        print(private_library(REnvironment(None, program)))

@@ -1,6 +1,8 @@
 """Code what models wrote, and let a person correct the codes."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import regex
@@ -9,6 +11,7 @@ from psylm.corpus.jobs import Settings, pipeline_version
 from psylm.errors import InputError, refuse
 from psylm.materials.study import Study
 from psylm.materials.task_sections import OTHER, Production
+from psylm.materials.templates import SLOT
 from psylm.runs.folder import RunFolder, file_name
 from psylm.runs.replacing import Data, replace_run
 from psylm.tables.labels import fold
@@ -34,31 +37,40 @@ def code_names(study: Study, section: Production) -> list[str]:
     return sorted(names, key=lambda name: fold(name) != option)
 
 
-def coded(rows: pd.DataFrame, section: Production, folder: RunFolder) -> pd.DataFrame:
+def coded(
+    rows: pd.DataFrame, section: Production, study: Study, folder: RunFolder
+) -> pd.DataFrame:
     """With `code`, and the coder's own verdict in `coded_as`. A sentence that was
     reviewed in the folder's earlier run keeps the code that it was given."""
-    texts = rows["completion" if section.codes else "sentence"]
-    distinct = texts.dropna().unique().tolist()
+    written = rows[rows["sentence"].fillna("") != ""]
     if section.codes:
-        codes = [_earliest(text, section.codes) for text in distinct]
+        keys = study.cell_columns
+        stimuli = study.stimuli.drop_duplicates(keys)
+        items = written[keys].merge(stimuli, how="left").to_dict("records")
+        texts = zip(written["completion"], items, strict=True)
+        codes = [_earliest(text, section.codes, item) for text, item in texts]
     else:
         from psylm.corpus.structures import structures
 
-        codes = structures(distinct)
-    own = texts.map({t: code or OTHER for t, code in zip(distinct, codes, strict=True)})
-    given = rows["sentence"].map(
-        _reviewed(folder, [*(section.codes or STRUCTURES), OTHER])
-    )
-    return rows.drop(columns="completion").assign(
-        code=given.where(given.notna(), own), coded_as=own, reviewed=given.notna() * 1
-    )
+        distinct = written["sentence"].unique().tolist()
+        found = dict(zip(distinct, structures(distinct), strict=True))
+        codes = [found[sentence] for sentence in written["sentence"]]
+    own = pd.Series([code or OTHER for code in codes], written.index, object)
+    names = [*(section.codes or STRUCTURES), OTHER]
+    given = rows["sentence"].map(_reviewed(folder, names)).astype(object)
+    return rows.assign(code=given.fillna(own), coded_as=own, reviewed=given.notna() * 1)
 
 
-def _earliest(text: str, patterns: dict[str, str]) -> str | None:
+def _earliest(text: str, patterns: dict[str, str], item: dict[Any, Any]) -> str | None:
+    """Braces that name no column, as in a{2}, belong to the pattern."""
+
+    def value(slot: re.Match[str]) -> str:
+        return regex.escape(str(item[slot[1]]).strip()) if slot[1] in item else slot[0]
+
     starts = {
         name: match.start()
         for name, pattern in patterns.items()
-        if (match := regex.search(pattern, text, regex.IGNORECASE))
+        if (match := regex.search(SLOT.sub(value, pattern), text, regex.IGNORECASE))
     }
     return min(starts, key=starts.__getitem__, default=None)
 
@@ -92,7 +104,7 @@ def write_code_sheet(
     """It hides the model and the condition, which could sway the person who checks it.
     Returns the codes."""
     rows, codes = _productions(folder)
-    sheet = rows[["sentence", "code"]].assign(checked="")
+    sheet = rows[["sentence", "code"]].assign(checked="", reply=rows["reply"])
     sheet.insert(0, "row", range(1, len(sheet) + 1))
     sheet = sheet[sheet["code"] != ""]
     size = min(size or len(sheet), len(sheet))

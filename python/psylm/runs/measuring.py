@@ -99,6 +99,26 @@ def _score_tables(study: Study, scores: TokenScores) -> Tables:
     return tables
 
 
+def _varies(study: Study, model: LanguageModel, all_variants: bool) -> bool:
+    return study.settings.choice is not None and (
+        model.kind == "causal" or model.kind == "masked" and all_variants
+    )
+
+
+def _has_whole_context(study: Study) -> bool:
+    layout = study.settings.stimuli
+    return bool(layout.context and not (layout.target or layout.target_position))
+
+
+def as_scored(
+    study: Study, model: LanguageModel, passages: list[Passage], all_variants: bool
+) -> list[Passage]:
+    """As the study's first pass reads them."""
+    if _varies(study, model, all_variants) and _has_whole_context(study):
+        return [each.with_context_scored() for each in passages]
+    return passages
+
+
 def _readings(
     study: Study, model: LanguageModel, request: Request, all_variants: bool
 ) -> Iterator[tuple[tuple[str, str], TokenScores]]:
@@ -109,19 +129,15 @@ def _readings(
     """
     layout, own = study.settings.stimuli, request.measure.pll
     masked = model.kind == "masked"
-    vary = study.settings.choice is not None and (
-        model.kind == "causal" or masked and all_variants
-    )
-    whole_text = not (layout.target or layout.target_position)
-
+    vary = _varies(study, model, all_variants)
     for pll in dict.fromkeys([own, *(CHOICES["pll"] if masked and vary else ())]):
         name = pll if masked else ""
         asked = replace(request, measure=replace(request.measure, pll=pll))
-        if not (vary and layout.context and whole_text):
+        if not (vary and _has_whole_context(study)):
             span = GIVEN if layout.context else ALONE
             yield (span, name), _scored(study, model, study.passages, asked)
             continue
-        passages = [each.with_context_scored() for each in study.passages]
+        passages = as_scored(study, model, study.passages, all_variants)
         joined = _scored(study, model, passages, asked, joined=True)
         yield (GIVEN, name), _without_context(study, joined)
         yield (JOINED, name), joined

@@ -9,7 +9,7 @@ from psylm.materials.task_sections import ClosedWording
 from psylm.progress import announce
 from psylm.prompting.hosted import HostedModel
 from psylm.prompting.local import ask_locally
-from psylm.prompting.questions import Questions, wording_record, wordings_of
+from psylm.prompting.questions import Questions, wordings_of
 from psylm.prompting.tables import task_tables
 from psylm.runs.coding import code_names, coded
 from psylm.runs.folder import file_name
@@ -22,7 +22,7 @@ CHARACTERS_A_TOKEN = 4
 ANSWERED = {
     "trials": "outcome",
     "ratings": "rating",
-    "productions": "code",
+    "productions": "sentence",
     "cloze": "word",
 }
 
@@ -41,7 +41,7 @@ def add_prompting(
         record: dict[str, Any] = {
             "name": name,
             "task": questions.task,
-            "wording": wording_record(questions.wording, questions.settings),
+            "wording": questions.wording.model_dump(),
         }
         if isinstance(model, LanguageModel):
             asked = ask_locally(model, questions, request)
@@ -51,11 +51,7 @@ def add_prompting(
             if asked.replies["status"].isin(["not asked", "rejected"]).all():
                 continue
         tables = task_tables(questions, asked, request.measure.nats)
-        if questions.task == "production":
-            section = questions.settings
-            tables["productions"] = coded(tables["productions"], section, plan.folder)
-            record["codes"] = code_names(plan.study, section)
-        elif questions.task == "rating":
+        if questions.task == "rating":
             record["values"] = questions.wording.answer_values
         results.add(name, tables)
         results.prompted.append(record | asked.record)
@@ -78,7 +74,7 @@ def add_earlier_prompts(results: Results, plan: Plan) -> None:
     if not (records := manifest.get("prompted", [])):
         return
     wordings = [
-        wording_record(wording, section)
+        wording.model_dump()
         for section in plan.options.sections
         for wording in wordings_of(plan.study, section)
     ]
@@ -110,6 +106,17 @@ def add_earlier_prompts(results: Results, plan: Plan) -> None:
         if (own := prompt_rows(rows, kept)).any():
             named = rows.assign(prompt_name=rows.get("prompt_name", "prompt"))
             results.frames[name].append(named[own])
+
+
+def code_productions(results: Results, plan: Plan) -> None:
+    """Earlier replies too, so that all of a run's have the study's present codes."""
+    if section := plan.options.production:
+        frames = results.frames["productions"]
+        frames[:] = [coded(rows, section, plan.study, plan.folder) for rows in frames]
+        for record in results.prompted:
+            if record.get("task") == "production":
+                record["codes"] = code_names(plan.study, section)
+                record["patterns"] = section.codes
 
 
 def _answers(frames: dict[str, list[pd.DataFrame]], key: tuple[str, str]) -> int:

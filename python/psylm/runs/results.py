@@ -4,7 +4,6 @@ import gc
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,6 @@ import pandas as pd
 from psylm.errors import ModelError, warn
 from psylm.runs.folder import RunFolder
 
-MODELS_AT_ONCE_ON_A_CLUSTER = 16
 # Those of a path in a message, which a shared run folder should not show.
 FOLDERS = re.compile(
     r"""(?<![^\s'"(])(~|[A-Za-z]:|\.\.?)?([/\\][^\s/\\]+( [^\s/\\]+)?)+[/\\]"""
@@ -118,7 +116,7 @@ def prompt_rows(rows: pd.DataFrame, keys: list[PromptKey]) -> pd.Series:
 
 
 def for_each_model(
-    names: Iterable[str], work: Callable[[str, Results], None], *, at_once: bool
+    names: Iterable[str], work: Callable[[str, Results], None]
 ) -> Results:
     """Run `work` for each model. One that fails is noted, and the others go on."""
 
@@ -133,12 +131,8 @@ def for_each_model(
         return results
 
     everything = Results()
-    pool = ThreadPoolExecutor(MODELS_AT_ONCE_ON_A_CLUSTER)
-    try:
-        for results in pool.map(attempt, names) if at_once else map(attempt, names):
-            everything.extend(results)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    for name in names:
+        everything.extend(attempt(name))
     if not (everything.models or everything.prompted):
         raise ModelError(
             "\n".join(["No model finished.", *everything.failures.values()])

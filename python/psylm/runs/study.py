@@ -11,9 +11,10 @@ from psylm.prompting.hosted import HostedModel
 from psylm.prompting.local import can_answer
 from psylm.runs.corpus_counts import with_corpus
 from psylm.runs.folder import TRIAL_COLUMNS, file_name, new_manifest
+from psylm.runs.forecast import describe_rates, forecast
 from psylm.runs.measuring import measure_study
 from psylm.runs.planning import Models, Plan, StudyLike, plan_run
-from psylm.runs.prompting import add_earlier_prompts, add_prompting
+from psylm.runs.prompting import add_earlier_prompts, add_prompting, code_productions
 from psylm.runs.replacing import Data, replace_run
 from psylm.runs.results import PROMPT_TABLES, Results, Run, for_each_model
 
@@ -48,12 +49,14 @@ def carry_out(plan: Plan) -> Run:
     study, options, names = plan.study, plan.options, list(plan.models)
     hosted = [each for each in plan.models.values() if isinstance(each, HostedModel)]
     with plan.folder.claimed():
+        if options.request.progress and (ahead := forecast(plan)):
+            announce(ahead, True)
         if plan.corpus:
             study = with_corpus(study, plan.corpus, options)
-        at_once = "scheduler" in options.runtime
-        results = for_each_model(names, partial(_run_model, plan), at_once=at_once)
+        results = for_each_model(names, partial(_run_model, plan))
         failures = dict(results.failures)
         add_earlier_prompts(results, plan)
+        code_productions(results, plan)
         if scored := plan.scored_run():
             data = _beside_scores(plan, scored, results, names)
         else:
@@ -82,7 +85,20 @@ def _run_model(plan: Plan, name: str, results: Results) -> None:
             plan.study, model, request, all_variants=plan.all_variants
         )
         results.add(name, tables)
-        results.models.append(model.record() | {"name": name})
+        record = model.record() | {"name": name}
+        results.models.append(record)
+        if request.progress:
+            rates = (
+                describe_rates(plan.study, name, tables["trials"])
+                if "trials" in tables
+                else ""
+            )
+            announce(
+                "\n".join(
+                    filter(None, [f"  Scored: {record['ran']}", rates and f"  {rates}"])
+                ),
+                True,
+            )
     tasks = [each for each in plan.local_tasks if can_answer(model, each)]
     for task in dict.fromkeys(
         e.task for e in plan.local_tasks if not can_answer(model, e)

@@ -1,11 +1,19 @@
-"""Choose where a model runs."""
+"""Choose where a model runs, and in which precision."""
 
-from collections.abc import Callable
+import shutil
+import subprocess
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
+import psutil
 import torch
-from accelerate.utils import get_max_memory
+from accelerate.utils.memory import should_reduce_batch_size
 
-from psylm.errors import InputError
+from psylm.errors import InputError, warn
+from psylm.products import has_native, processor_name
+from psylm.scoring.options import Runtime
 
 
 def choose_device(name: str) -> torch.device:
@@ -20,27 +28,72 @@ def choose_device(name: str) -> torch.device:
     if not (index or "0").isdigit() or int(index or 0) >= counts.get(kind, 0):
         raise InputError(
             f"This machine has no device {name!r}. Choose from: auto, "
-            f"{', '.join(present)}."
+            f"{', '.join(present)}. {unused_card() if kind == 'cuda' else ''}".strip()
         )
     return torch.device(kind, int(index)) if index else torch.device(kind)
 
 
-def placement(name: str) -> str | torch.device:
-    """A `device_map` for transformers. With several cards and no wish, accelerate fills
-    them one after another, so only a model too large for the first is spread."""
-    if name == "auto" and torch.cuda.device_count() > 1:
-        return "sequential"
-    return choose_device(name)
+@cache
+def unused_card() -> str:
+    """A sentence, if this machine has an NVIDIA card that this torch cannot use."""
+    if torch.backends.cuda.is_built() or not (program := shutil.which("nvidia-smi")):
+        return ""
+    listed = subprocess.run([program, "-L"], capture_output=True, check=False).stdout
+    if not listed.startswith(b"GPU"):
+        return ""
+    return (
+        "This machine has a GPU, but its torch was built for the CPU alone, as happens "
+        "when it is installed on a login node. Build the environment again on this "
+        "machine (for ./run, set PSYLM_ENV to a new folder), or with "
+        "CONDA_OVERRIDE_CUDA=12.9 set. With pip, see https://pytorch.org/get-started."
+    )
 
 
-def check_room(build: Callable[[], torch.nn.Module], where: str | torch.device) -> None:
-    """Refuse a float32 model that the CPU's memory cannot hold, since the system would
-    kill the process. A card that runs out raises an error by itself."""
-    if str(where) == "cpu":
-        with torch.device("meta"):
-            needed = 4 * sum(weights.numel() for weights in build().parameters())
-        if needed > (free := get_max_memory()["cpu"]):
-            raise MemoryError(
-                f"in float32 it needs {needed / 2**30:.1f} GB, and {free / 2**30:.1f} "
-                "GB are free."
-            )
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return processor_name() if device.type == "cpu" else device.type
+
+
+def usable_precision(runtime: Runtime) -> Runtime:
+    """A processor that only imitates 16-bit products takes many times as long over
+    them, and float32 needs no more memory."""
+    on_cpu = choose_device(runtime.device).type == "cpu"
+    if not on_cpu or has_native(runtime.dtype):
+        return runtime
+    warn(
+        f"This processor has no instructions for {runtime.precision}, so psylm uses "
+        "float32, which is faster here and fits in as little memory."
+    )
+    return replace(runtime, precision="float32")
+
+
+def total_memory(device: torch.device) -> int:
+    """In bytes. A cluster's job or a container may have less than its machine."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    return min([psutil.virtual_memory().total, *_memory_limits()])
+
+
+def _memory_limits() -> list[int]:
+    limits = []
+    groups = Path("/proc/self/cgroup")
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controllers, own = line.split(":", 2)
+        file = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (Path(own), *Path(own).parents):
+            with suppress(OSError, ValueError):  # Absent, or "max".
+                limits.append(
+                    int(Path(f"/sys/fs/cgroup/{controllers}{folder}", file).read_text())
+                )
+    return limits
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """MPS and the CPU raise a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError)
+        and ("out of memory" in str(error) or should_reduce_batch_size(error))
+    )

@@ -25,7 +25,7 @@ def open_model(model: ModelLike, **runtime: Any) -> LanguageModel:
     """
     given = {name: value for name, value in runtime.items() if value is not None}
     if isinstance(model, LanguageModel):
-        if replace(model.runtime, **given) != model.runtime:
+        if _usable(replace(model.runtime, **given)) != model.runtime:
             raise InputError(
                 f"{model.name} is already loaded with other settings. Give "
                 f"{', '.join(given)} to load_model() instead."
@@ -42,13 +42,21 @@ def open_model(model: ModelLike, **runtime: Any) -> LanguageModel:
             f"{name} is a chat API, and those do not score a given text. Ask it to "
             "choose with `psylm prompt`, or score a model whose weights you have."
         )
-    return _family(Path(name).expanduser())(name, Runtime(**given))
+    return _family(Path(name).expanduser())(name, _usable(Runtime(**given)))
+
+
+def _usable(runtime: Runtime) -> Runtime:
+    if runtime.dtype == "float32" or runtime.scheduler:
+        return runtime
+    from psylm.scoring.devices import usable_precision
+
+    return usable_precision(runtime)
 
 
 def _family(path: Path) -> Callable[[str, Runtime], LanguageModel]:
     """The class for a file or folder, by what it holds. All else is on the Hub."""
     files = [file.name for file in path.iterdir()] if path.is_dir() else [path.name]
-    own = path.exists() and "config.json" not in files
+    own = path.exists() and not {"config.json", "adapter_config.json"} & set(files)
     if own and IMPORTED_FILE in files:
         return import_module("psylm.scoring.families.imported").ImportedModel
     if own and any(ARPA_FILE.search(name) for name in files):
@@ -91,5 +99,5 @@ def load_model(
         scheduler=scheduler,
     )
     if model.kind != "imported":
-        model.engine  # noqa: B018 - loads the weights now, not at the first score.
+        model.prepare()
     return model

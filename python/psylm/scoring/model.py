@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from psylm.scoring.queries import (
     causal_queries,
     decoder_queries,
     masked_queries,
+    with_boundary,
 )
 
 
@@ -42,7 +44,6 @@ class LanguageModel(ABC):
     kind = "causal"  # Or "masked", "encoder-decoder" or "imported".
     closed_vocabulary = False
     may_think = False  # It may open a thought before it replies.
-    may_not_fit = False  # Then that is checked before its weights are loaded.
     blank_filler = "the"  # Holds the place of a token that is to be predicted.
     framing: Framing
 
@@ -83,18 +84,23 @@ class LanguageModel(ABC):
         recipe = (type(self), self.name, there, self.revision)
         return ClusterEngine(self.runtime.scheduler, recipe)
 
+    def prepare(self) -> None:
+        """Load the weights and make the engine as fast as it gets, now."""
+        getattr(self.engine, "speed_up", lambda: None)()
+
     @cached_property
     def in_float32(self) -> "LanguageModel":
         """The same model in full precision, for near-ties."""
         twin = copy(self)
         vars(twin).pop("engine", None)
         twin.runtime = replace(self.runtime, precision="float32")
-        twin.may_not_fit = True
         return twin
 
     def record(self) -> dict[str, Any]:
         """What a run's manifest says of this model."""
-        return {"name": self.name, "revision": self.revision, "kind": self.kind}
+        record = {"name": self.name, "revision": self.revision, "kind": self.kind}
+        ran = self.engine.description if "engine" in vars(self) else "from the cache"
+        return record | {"precision": self.runtime.precision, "ran": ran}
 
     def read(
         self, texts: Sequence[Encoded], wanted: Sequence[range], request: Request
@@ -137,10 +143,26 @@ class LanguageModel(ABC):
         longest = max(text.context, tokens.stop - text.context)
         return longest > window - len(before) - len(after)
 
+    def _cache(self, queries: list[Query], request: Request) -> ScoreCache:
+        runtime = self.runtime
+        identity = [self.revision, self.kind, runtime.engine, runtime.precision]
+        return ScoreCache(identity, queries, request.readout, enabled=request.cache)
+
+    def uncached(
+        self, texts: Sequence[Encoded], wanted: Sequence[range], request: Request
+    ) -> list[Query]:
+        """The queries that `read` would have to compute."""
+        if boundary := request.readout.boundary:
+            texts, wanted = with_boundary(texts, wanted, boundary[0])
+        each = map(self._queries, texts, wanted, repeat(request.measure))
+        queries = list({query for own in each for _, query in own})
+        with self._cache(queries, request) as store:
+            found = store.read()
+        return [query for index, query in enumerate(queries) if index not in found]
+
     def _answer(self, queries: list[Query], request: Request) -> Answers:
         runtime, readout = self.runtime, request.readout
-        identity = [self.revision, self.kind, runtime.engine, runtime.precision]
-        with ScoreCache(identity, queries, readout, enabled=request.cache) as store:
+        with self._cache(queries, request) as store:
             answers = store.read()
             missing = [index for index in range(len(queries)) if index not in answers]
             if not missing:

@@ -46,6 +46,16 @@ def word_numbers(passage: Passage, offsets: Sequence[tuple[int, int]]) -> list[i
     return numbers
 
 
+def with_boundary(
+    texts: Sequence[Encoded], wanted: Sequence[range], boundary: int
+) -> tuple[list[Encoded], list[range]]:
+    """The boundary after a span's last token is read from the prediction after it."""
+    return (
+        [text._replace(ids=[*text.ids, boundary]) for text in texts],
+        [range(each.start, each.stop + 1) if each else each for each in wanted],
+    )
+
+
 def causal_queries(
     ids: Sequence[int], wanted: range, framing: Framing, bos: bool
 ) -> Iterator[tuple[int, Query]]:
@@ -57,9 +67,9 @@ def causal_queries(
     start = framing.before if bos else ()
     if start and len(ids) > len(start) and tuple(ids[: len(start)]) == start:
         # The text brings its own start token, as a chat template does.
-        own = range(max(wanted.start - 1, 0), wanted.stop - 1)
-        for first, query in causal_queries(ids[1:], own, framing, bos):
-            yield first + 1, query
+        own = range(max(wanted.start - len(start), 0), wanted.stop - len(start))
+        for first, query in causal_queries(ids[len(start) :], own, framing, bos):
+            yield first + len(start), query
         return
     room = framing.window - len(start)
     left, first = 0, max(wanted.start, 0 if start else 1)

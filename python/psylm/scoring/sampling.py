@@ -116,10 +116,10 @@ def _sample(
     stop: Stop,
     request: Request,
 ) -> Iterator[dict[int, list[Written]]]:
-    import torch
-
+    from psylm.scoring.devices import is_out_of_memory
     from psylm.scoring.engines.sampling import Prompt, Sampler, Tokens
 
+    model.prepare()
     network = model.network
     ends, strings = model.end_tokens(), [each.prompt + each.start for each in openings]
     prompts = []
@@ -148,8 +148,13 @@ def _sample(
         for batch in sampler.batches():
             once = cache(read)
             yield {i: [once(i, each) for each in own] for i, own in batch.items()}
-    except (torch.OutOfMemoryError, FloatingPointError) as error:
-        cause = "ran out of memory" if error.args else "gave values that are no numbers"
+    except (RuntimeError, MemoryError, FloatingPointError) as error:
+        if isinstance(error, FloatingPointError):
+            cause = "gave values that are no numbers"
+        elif is_out_of_memory(error):
+            cause = "ran out of memory"
+        else:
+            raise
         raise ModelError(
             f"{model.name} {cause} on {network.device} as it wrote. Try --device cpu, "
             "in float32."

@@ -13,7 +13,7 @@ from psylm.errors import InputError, PsylmWarning, refuse
 from psylm.materials.passages import Passage
 from psylm.scoring.garbage import collector_paused
 from psylm.scoring.model import LanguageModel, Request
-from psylm.scoring.queries import Encoded
+from psylm.scoring.queries import Encoded, with_boundary
 
 # Passages are answered this many at a time, which bounds memory.
 BLOCK = 50_000
@@ -243,10 +243,7 @@ def _read(
     readout = request.readout
     if not readout.boundary:
         return pd.DataFrame(model.read(texts, wanted, request), columns=readout.columns)
-    # The boundary after a span's last token is read from the prediction that follows
-    # it.
-    texts = [text._replace(ids=[*text.ids, readout.boundary[0]]) for text in texts]
-    wanted = [range(each.start, each.stop + 1) if each else each for each in wanted]
+    texts, wanted = with_boundary(texts, wanted, readout.boundary[0])
     values = pd.DataFrame(model.read(texts, wanted, request), columns=readout.columns)
     values["boundary_after"] = values["boundary"].shift(-1)
     extra = np.cumsum([len(each) for each in wanted if each], dtype=int) - 1

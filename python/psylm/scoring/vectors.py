@@ -11,7 +11,9 @@ from psylm.materials.shapes import Shape, row_passages
 from psylm.progress import progress_bar
 from psylm.scoring.engines.interface import batches_by_length
 from psylm.scoring.engines.kernels import swap_linear_layers
+from psylm.scoring.engines.self_check import declared_attention
 from psylm.scoring.families.huggingface import HuggingFaceModel
+from psylm.scoring.families.weights import Weights
 from psylm.scoring.loading import ModelLike, open_model
 from psylm.scoring.tokens import locate_tokens
 from psylm.tables.table import Table, as_table
@@ -65,7 +67,11 @@ def word_vectors(
             if len(row) > scorer.framing.window
         ]
     )
-    network = scorer.load_weights().base_model
+    network = (
+        Weights(scorer.files, scorer.runtime)
+        .load(declared_attention(scorer.config))
+        .base_model
+    )
     device = network.device
     swap_linear_layers(network)
     vectors: dict[int, np.ndarray] = {}

@@ -10,6 +10,7 @@ from psylm.errors import ModelError
 from psylm.scoring.engines.interface import Answers, Engine, Query, Readout
 
 SHARD_TOKENS = 50_000
+LEAST_SHARDS, LEAST_SHARD_TOKENS = 32, 2000  # So that little work still spreads.
 
 
 class ClusterEngine:
@@ -22,10 +23,11 @@ class ClusterEngine:
 
     def answer(self, queries: Sequence[Query], readout: Readout) -> Iterator[Answers]:
         shards: list[dict[int, Query]] = []
-        size = SHARD_TOKENS
+        total = sum(len(query.ids) for query in queries)
+        size = most = min(SHARD_TOKENS, max(total // LEAST_SHARDS, LEAST_SHARD_TOKENS))
         # Sorted, so that queries with a shared prefix go to the same worker.
         for index in sorted(range(len(queries)), key=queries.__getitem__):
-            if size >= SHARD_TOKENS:
+            if size >= most:
                 shards.append({})
                 size = 0
             shards[-1][index] = queries[index]
@@ -41,12 +43,13 @@ _lock = threading.Lock()
 def answer_shard(
     recipe: tuple[Any, ...], shard: dict[int, Query], readout: Readout
 ) -> Answers:
-    """Runs on a worker, which keeps one model at a time."""
+    """Runs on a worker, which keeps one model at a time, in any of its precisions."""
     with _lock:
         if recipe not in _loaded:
-            _loaded.clear()
-            gc.collect()
             opener, *arguments, revision = recipe
+            for other in [each for each in _loaded if each[-1] != revision]:
+                del _loaded[other]
+            gc.collect()
             model = opener(*arguments)
             if model.revision != revision:
                 raise ModelError(

@@ -10,12 +10,15 @@ import torch
 from torch import Tensor, nn
 
 from psylm.scoring.engines.kernels import can_pack
+from psylm.scoring.engines.networks import upload
 from psylm.scoring.engines.packing import padded
+from psylm.scoring.engines.widening import Stored
 
 # The most predictions, and the vocabulary entries, of one step. With oneDNN, a step is
 # fastest if its weights stay in the core's cache.
 PACKED_CHUNK = (2048, 256)
 CPU_CHUNK = (512, 2048)
+STORED_CHUNK = (4096, 1024)  # Each pass over the rows reads all the weights.
 GPU_CHUNK = (8192, 16384)
 LOG2_E = 1 / math.log(2)
 
@@ -27,7 +30,7 @@ class ChunkedHead(nn.Module):
         head = model.get_output_embeddings()
         name = next(name for name, part in model.named_modules() if part is head)
         model.set_submodule(name, nn.Identity())
-        self.device = head.weight.device  # accelerate may put it on another card.
+        self.device = head.weight.device
         config = model.config.get_text_config()
         self._cap = getattr(config, "final_logit_softcapping", None)  # As in Gemma.
         if self._cap:
@@ -35,9 +38,12 @@ class ChunkedHead(nn.Module):
         self._vocabulary = len(head.weight)
         packed = kernels and can_pack(head.weight)
         unpacked = CPU_CHUNK if head.weight.is_cpu else GPU_CHUNK
+        stored = isinstance(head.weight, Stored)
+        if stored and head.weight.is_cpu:
+            unpacked = STORED_CHUNK
         self._rows, self._size = PACKED_CHUNK if packed else unpacked
         weights = dict(head.named_parameters())
-        if head.weight.dtype != torch.float32 and not self._cap:
+        if head.weight.dtype != torch.float32 and not (self._cap or stored):
             # Logits may lie near -100, where bfloat16 steps by 0.5. Moving them all
             # towards zero changes no probability.
             weights["weight"] = head.weight - head.weight.mean(0)
@@ -67,7 +73,7 @@ class ChunkedHead(nn.Module):
         boundary: tuple[int, ...],
     ) -> Tensor:
         """Of `targets[i]` after `states[readers[i]]`, and of the `boundary` if any."""
-        tensor = partial(torch.as_tensor, device=self.device)
+        tensor = partial(upload, device=self.device)
         ends = _marked(boundary, self._vocabulary, self.device) if boundary else None
         values = torch.empty(len(targets), 1 + bool(boundary), device=self.device)
         passes = math.ceil(len(states) / self._rows)
@@ -89,7 +95,7 @@ class ChunkedHead(nn.Module):
         """The targets are sorted. Logits are measured from the first chunk's highest,
         which saves a pass over the others. One that is 88 above it overflows, and its
         row is then not finite."""
-        tensor = partial(torch.as_tensor, device=self.device)
+        tensor = partial(upload, device=self.device)
         chunks, columns = np.divmod(targets, self._size)
         widths = np.minimum(self._vocabulary - chunks * self._size, self._size)
         counts = np.bincount(chunks, minlength=len(self.chunks)).tolist()

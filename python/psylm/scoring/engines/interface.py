@@ -45,7 +45,10 @@ Answers = dict[int, np.ndarray]
 
 
 class Engine(Protocol):
-    description: str
+    @property
+    def description(self) -> str:
+        """How it computes, and on what."""
+        ...
 
     def answer(self, queries: Sequence[Query], readout: Readout) -> Iterator[Answers]:
         """Answer batch by batch, in any order. Logarithms are natural."""

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from psylm.onednn import onednn_suits
+from psylm.products import has_native, onednn_linear, onednn_packed, onednn_suits
+from psylm.scoring.engines.widening import Stored
 
 # transformers' activation classes, and the formula of oneDNN's GELU that equals each.
 GELUS = {
@@ -15,15 +16,14 @@ GELUS = {
     "FastGELUActivation": "tanh",
     "GELUTanh": "tanh",
 }
-TYPICAL_ROWS = 512
 
 
 def can_pack(weight: Tensor) -> bool:
-    if not (weight.is_cpu and onednn_suits()):
+    if not weight.is_cpu or isinstance(weight, Stored):
         return False
     if weight.dtype == torch.bfloat16:
-        return bool(torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    return weight.dtype == torch.float32
+        return has_native("bfloat16")
+    return weight.dtype == torch.float32 and onednn_suits()
 
 
 class PackedLinear(nn.Module):
@@ -31,17 +31,12 @@ class PackedLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(
-            weight.detach().contiguous(), TYPICAL_ROWS
-        )
+        self.packed = onednn_packed(weight)
         self.offset = None if bias is None else bias.detach().clone()
         self.activation = ("none", "")
 
     def forward(self, inputs: Tensor) -> Tensor:
-        name, formula = self.activation
-        return torch.ops.mkldnn._linear_pointwise(
-            inputs, self.packed, self.offset, name, [], formula
-        )
+        return onednn_linear(inputs, self.packed, self.offset, self.activation)
 
 
 def swap_linear_layers(model: nn.Module) -> None:

@@ -5,7 +5,7 @@ its tokenizing step, which also keeps tokens and spans the same for both engines
 """
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -21,13 +21,13 @@ from psylm.scoring.engines.interface import (
     Answers,
     Query,
     Readout,
-    batches_by_length,
 )
 from psylm.scoring.engines.networks import EncoderDecoderNetwork, Network
+from psylm.scoring.engines.planning import Job
 
 
 class MiniconsEngine(BatchedEngine):
-    description = "minicons"
+    method = "minicons"
 
     def __init__(
         self, model: Any, tokenizer: Any, kind: str, batch_tokens: int | None
@@ -52,17 +52,14 @@ class MiniconsEngine(BatchedEngine):
         ):  # It says that it changes the copy.
             self._scorer = family(model, model.device, tokenizer=tokenizer)
 
-    def answer(self, queries: Sequence[Query], readout: Readout) -> Iterator[Answers]:
+    def run(self, job: Job, queries: Sequence[Query], readout: Readout) -> Answers:
         if readout != TARGET_ONLY:  # minicons does not give these for token ids.
-            yield from super().answer(queries, readout)
-            return
-        lengths = [len(query.ids) for query in queries]
-        for batch in batches_by_length(lengths, self.batch_tokens):
-            scores = self._score([queries[index] for index in batch])
-            yield {
-                index: np.array(values, np.float32)[:, None]
-                for index, values in zip(batch, scores, strict=True)
-            }
+            return super().run(job, queries, readout)
+        scores = self._score([queries[index] for index in job.indices])
+        return {
+            index: np.array(values, np.float32)[:, None]
+            for index, values in zip(job.indices, scores, strict=True)
+        }
 
     def _causal(self, queries: list[Query]) -> list[list[float]]:
         encoded = _encoding([(*query.ids, query.targets[-1]) for query in queries])

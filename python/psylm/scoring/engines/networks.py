@@ -6,11 +6,26 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from psylm.scoring.engines.distributions import read_distributions
 from psylm.scoring.engines.interface import DECODER_STARTS, Readout
 from psylm.scoring.engines.packing import Batch, Packed
+
+
+def upload(values: np.ndarray, device: torch.device) -> Tensor:
+    """From pinned memory, a copy to a card does not wait for the card."""
+    tensor = torch.as_tensor(values)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def layer_stack(model: Any) -> nn.ModuleList:
+    """The layers that read the text, also in a model that reads images."""
+    reader = getattr(model.base_model, "language_model", model.base_model)
+    stacks = (each for each in reader.modules() if isinstance(each, nn.ModuleList))
+    return next(stacks, nn.ModuleList([nn.Identity()]))
 
 
 @dataclass
@@ -42,7 +57,7 @@ class Network:
         self.dtype: torch.dtype = weight.dtype
 
     def tensor(self, values: np.ndarray) -> Tensor:
-        return torch.as_tensor(values, device=self.device)
+        return upload(values, self.device)
 
     def inputs(self, batch: Batch) -> dict[str, Any]:
         ids = self.tensor(batch.ids)
@@ -52,7 +67,9 @@ class Network:
     def states(self, batches: list[Batch]) -> Tensor:
         """A row for each slot that is read, from which `logits` can be had."""
         (batch,) = batches
-        return self.model(**self.inputs(batch)).logits.flatten(0, 1)[batch.read]
+        return self.model(**self.inputs(batch)).logits.flatten(0, 1)[
+            self.tensor(batch.read)
+        ]
 
     def logits(self, states: Tensor) -> Tensor:
         return states
@@ -86,9 +103,10 @@ class Network:
         output = self.model(**inputs)
         return output.logits[:, -1], output
 
-    def read(self, packed: Packed, targets: np.ndarray, readout: Readout) -> Tensor:
+    def read(self, packed: Packed, targets: np.ndarray, readout: Readout) -> np.ndarray:
+        """The one place where the host waits for a card."""
         states = self.states(packed.batches)
-        return self.read_states(states, packed.readers, targets, readout)
+        return self.read_states(states, packed.readers, targets, readout).cpu().numpy()
 
     def read_states(
         self, states: Tensor, readers: np.ndarray, targets: np.ndarray, readout: Readout

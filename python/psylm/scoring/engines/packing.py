@@ -123,10 +123,10 @@ def shared_lengths(sequences: Sequence[tuple[int, ...]]) -> list[int]:
 
 
 def pack_tree(
-    queries: Sequence[Query], shared: Sequence[int], budget: int, block: int
+    queries: Sequence[Query], shared: Sequence[int], budget: int, block: int, even: bool
 ) -> Packed:
     """A causal model's sorted sequences as a prefix tree, in depth-first order.
-    Attention takes about `block` nodes at a time."""
+    Attention takes about `block` nodes at a time, or exactly so many if `even`."""
     known = [0, *shared[1:]]
     tokens, owners = _joined([q.ids[n:] for q, n in zip(queries, known, strict=True)])
     nodes = np.arange(len(tokens))
@@ -143,7 +143,10 @@ def pack_tree(
     for first in range(0, len(nodes), budget):
         own = nodes[first : first + budget]
         keys, blocks = [], []
-        for run in np.split(own, list(_block_starts(depths[own], block))):
+        starts = (
+            range(block, len(own), block) if even else _block_starts(depths[own], block)
+        )
+        for run in np.split(own, list(starts)):
             seen = np.concatenate([ancestors(run[0]), run])
             on_path = paths[owners[run, None], depths[seen]] == seen
             keys.append(seen)

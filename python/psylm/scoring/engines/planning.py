@@ -49,7 +49,12 @@ def copy_jobs(
 
 
 def tree_jobs(
-    queries: Sequence[Query], indices: list[int], budget: int, workers: int, block: int
+    queries: Sequence[Query],
+    indices: list[int],
+    budget: int,
+    workers: int,
+    block: int,
+    even: bool = False,
 ) -> Iterator[Job]:
     order = sorted(indices, key=queries.__getitem__)
     sequences = [queries[index].ids for index in order]
@@ -57,7 +62,11 @@ def tree_jobs(
     lengths = np.array([len(ids) for ids in sequences], int)
     for start, stop in _cuts(lengths, np.array(shared, int), budget, workers):
         pack = partial(
-            packing.pack_tree, shared=shared[start:stop], budget=budget, block=block
+            packing.pack_tree,
+            shared=shared[start:stop],
+            budget=budget,
+            block=block,
+            even=even,
         )
         yield Job(order[start:stop], pack)
 

@@ -11,8 +11,8 @@ from psylm.scoring.engines import attention
 from psylm.scoring.engines.head import ChunkedHead
 from psylm.scoring.engines.interface import Readout
 from psylm.scoring.engines.kernels import fuse_activations, swap_linear_layers
-from psylm.scoring.engines.networks import Network
-from psylm.scoring.engines.packing import Batch, padded
+from psylm.scoring.engines.networks import Network, layer_stack
+from psylm.scoring.engines.packing import Batch, Packed, padded
 from psylm.scoring.engines.workers import raise_if_stopped
 
 # The names that architectures give to a layer's parts. A wrong guess fails the engine's
@@ -55,8 +55,7 @@ class TrimmedNetwork(Network):
         self._first_position = (
             getattr(embeddings, "padding_idx", -1) + 1 if numbered else 0
         )
-        stacks = (m for m in model.base_model.modules() if isinstance(m, nn.ModuleList))
-        layers = next(stacks, [nn.Identity()])
+        layers = layer_stack(model)
         for layer in layers:
             layer.register_forward_pre_hook(lambda *_: raise_if_stopped())
         if len(layers) > 1:
@@ -77,7 +76,7 @@ class TrimmedNetwork(Network):
                 states.append(self._forward(batch)[: len(batch.read)])
             finally:
                 attention.current.reset(before)
-        return torch.cat(states).to(self._head.device, self.dtype)
+        return torch.cat(states).to(self.dtype)
 
     def _forward(self, batch: Batch) -> Tensor:
         inputs, read, distinct = self.inputs(batch), batch.read, None
@@ -99,19 +98,18 @@ class TrimmedNetwork(Network):
         _rows.set(Rows(shape, self.tensor(last), None))
         output = self.model(**inputs)
         states = (output.logits if self._drops_rows else _keep(output.logits))[0]
-        return self.logits(states.to(self._head.device, self.dtype)), output
+        return self.logits(states.to(self.dtype)), output
 
     def logits(self, states: Tensor) -> Tensor:
-        return self._head(states).to(self.device)
+        return self._head(states)
 
-    def read_states(
-        self, states: Tensor, readers: np.ndarray, targets: np.ndarray, readout: Readout
-    ) -> Tensor:
+    def read(self, packed: Packed, targets: np.ndarray, readout: Readout) -> np.ndarray:
+        states, readers = self.states(packed.batches), packed.readers
         if not (readout.rank or readout.entropy or readout.top_k):
-            values = self._head.log_probs(states, readers, targets, readout.boundary)
-            if values.isfinite().all():
+            quick = self._head.log_probs(states, readers, targets, readout.boundary)
+            if np.isfinite(values := quick.cpu().numpy()).all():
                 return values
-        return super().read_states(states, readers, targets, readout)
+        return self.read_states(states, readers, targets, readout).cpu().numpy()
 
 
 def _share_first_layer(layer: nn.Module) -> None:
@@ -132,20 +130,16 @@ def _trim_last_layer(layer: nn.Module) -> None:
 
 def _keep_distinct(_: nn.Module, arguments: Any) -> Tensor | None:
     distinct = _rows.get().distinct
-    return distinct and arguments[0].index_select(
-        0, distinct[0].to(arguments[0].device)
-    )
+    return distinct and arguments[0].index_select(0, distinct[0])
 
 
 def _repeat_distinct(_: nn.Module, __: Any, kept: Tensor) -> Tensor | None:
     distinct = _rows.get().distinct
-    return distinct and kept.index_select(0, distinct[1].to(kept.device))
+    return distinct and kept.index_select(0, distinct[1])
 
 
 def _keep(states: Tensor) -> Tensor:
-    return states.flatten(0, -2).index_select(0, _rows.get().read.to(states.device))[
-        None
-    ]
+    return states.flatten(0, -2).index_select(0, _rows.get().read)[None]
 
 
 def _keep_arguments(_: nn.Module, arguments: Any) -> tuple[Tensor, ...]:
@@ -155,5 +149,5 @@ def _keep_arguments(_: nn.Module, arguments: Any) -> tuple[Tensor, ...]:
 def _spread_output(_: nn.Module, __: Any, kept: Tensor) -> Tensor:
     shape, read = _rows.get()[:2]
     states = kept.new_zeros(*shape, kept.shape[-1])
-    states.flatten(0, 1).index_copy_(0, read.to(kept.device), kept[0])
+    states.flatten(0, 1).index_copy_(0, read, kept[0])
     return states

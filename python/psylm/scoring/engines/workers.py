@@ -3,7 +3,7 @@ batch among the cores, which then wait for each other and for Python."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -25,7 +25,7 @@ def worker_count(batches: int) -> int:
 
 
 def in_workers(
-    work: Callable[[Task], Result], tasks: Sequence[Task], count: int
+    work: Callable[[Task], Result], tasks: Iterable[Task], count: int
 ) -> Generator[Result]:
     if count == 1:
         yield from map(work, tasks)

@@ -1,73 +1,127 @@
 """Language models from the Hugging Face Hub or a folder."""
 
-import sys
-import threading
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-import transformers
-from jinja2 import TemplateError
-from transformers.models.auto import modeling_auto
+import numpy as np
 
-from psylm.errors import ModelError
+from psylm.errors import ModelError, warn
 from psylm.materials.passages import Passage
-from psylm.scoring.chat import THOUGHT_ENDS
-from psylm.scoring.engines.interface import DECODER_STARTS, Engine
-from psylm.scoring.families.revisions import folder_revision, hub_revision
-from psylm.scoring.model import LanguageModel
+from psylm.scoring.engines.interface import (
+    DECODER_STARTS,
+    TARGET_ONLY,
+    Answers,
+    Engine,
+    Query,
+)
+from psylm.scoring.families.description import keep, recall
+from psylm.scoring.families.revisions import locate
+from psylm.scoring.model import LanguageModel, Request
 from psylm.scoring.options import Runtime
-from psylm.scoring.queries import Encoded, Framing, word_numbers
+from psylm.scoring.queries import Encoded, word_numbers
+from psylm.store import digest
+
+if TYPE_CHECKING:
+    from psylm.scoring.families.pretrained import Pretrained
 
 SAMPLE_TEXT = (
     "The old dog that two girls saw near our house was not very hungry. It slept by "
     "the door until noon, when a van stopped outside and somebody rang the bell. Who "
     "could it be? The dog that the girls saw did not care."
 )
-# For models without a limit of their own, and to bound the memory of those whose limit
-# is far beyond any stimulus.
-MAX_WINDOW = 8192
 AT_ONCE = 500  # Texts to tokenize: enough for every core, and few enough for its cache.
 # Some chat templates print today's date, and scores would then change by the day.
 CHAT_DATE = date(2024, 7, 26)
-FAMILIES = {
-    "causal": "AutoModelForCausalLM",
-    "masked": "AutoModelForMaskedLM",
-    "encoder-decoder": "AutoModelForSeq2SeqLM",
-}
-# Loading changes global settings in transformers and torch, so threads take turns.
-_loading_lock = threading.RLock()
+SUSPECT = 3  # Nats a token beyond a uniform guess, on ordinary text.
 
 
 class HuggingFaceModel(LanguageModel):
     def __init__(self, name: str, runtime: Runtime) -> None:
-        self._settings: dict[str, Any] = {
-            "trust_remote_code": runtime.trust_remote_code
-        }
-        if (folder := Path(name).expanduser()).is_dir():
-            self._source, revision = str(folder), folder_revision(folder)
-        else:
-            self._source, _, asked = name.partition("@")
-            revision = self._settings["revision"] = hub_revision(
-                self._source, asked or None
-            )
+        self.base, self._adapter = locate(name)
+        revision = self.base.revision
+        if self._adapter:
+            revision = digest((revision + self._adapter.revision).encode(), 20).hex()
         super().__init__(name, runtime, revision)
-        with self._loading():
-            self.config = self._load(transformers.AutoConfig)
-            self.tokenizer = self._load(transformers.AutoTokenizer)
-        self.kind = self._find_kind()
-        self._check_tokenizer()
-        self.framing = self._find_framing()
-        if self.kind == "masked":
-            self.blank_filler = self.tokenizer.mask_token
-        self.may_think = bool(THOUGHT_ENDS.search(str(self.tokenizer.chat_template)))
+        recalled = recall(revision)
+        self.description = description = recalled or self.files.describe()
+        self._is_kept, self._is_suspect = bool(recalled), cast(bool | None, None)
+        self.kind, self.framing = description.kind, description.framing
+        self.may_think = description.may_think
+        if self.kind == "masked" and description.mask_token:
+            self.blank_filler = description.mask_token
+
+    @cached_property
+    def files(self) -> "Pretrained":
+        from psylm.scoring.families.pretrained import Pretrained
+
+        trust = self.runtime.trust_remote_code
+        return Pretrained(self.name, self.base, self._adapter, trust)
+
+    @property
+    def config(self) -> Any:
+        return self.files.config
+
+    @property
+    def tokenizer(self) -> Any:
+        return self.files.tokenizer
 
     def record(self) -> dict[str, Any]:
-        return super().record() | {"start_token": bool(self.framing.before)}
+        own = {"start_token": bool(self.framing.before)}
+        return super().record() | own | ({"suspect": True} if self._is_suspect else {})
+
+    def _answer(self, queries: list[Query], request: Request) -> Answers:
+        self._check_ids(queries)
+        answers = super()._answer(queries, request)
+        if request.cache and not self._is_kept:
+            keep(self.revision, self.description)
+            self._is_kept = True
+        if self._is_suspect is None and self._beyond_a_guess(answers) > 0:
+            self._check_sense(request)
+        return answers
+
+    def _check_ids(self, queries: list[Query]) -> None:
+        size = self.description.vocabulary
+        if self.description.backend.get_vocab_size() <= size:
+            return
+        last = max((max(each.ids + each.targets) for each in queries), default=0)
+        if last >= size:
+            starts = last in self.framing.before and self.kind == "causal"
+            raise ModelError(
+                f"Cannot score with {self.name}: its tokenizer gives the "
+                f"{'start ' * starts}token {self.decode(last)!r} the number {last}, "
+                f"but the model has only {size} embeddings. Use the tokenizer that it "
+                f"was trained with{', or --no-bos' * starts}."
+            )
+
+    def _beyond_a_guess(self, answers: Answers) -> float:
+        scores = [
+            own[:, 0] for _, own in zip(range(200), answers.values(), strict=False)
+        ]
+        mean = -float(np.concatenate(scores).mean()) if scores else 0
+        return mean - math.log(self.description.vocabulary)
+
+    def _check_sense(self, request: Request) -> None:
+        """The user's texts may be odd, so ordinary text decides."""
+        self._is_suspect = False
+        passage = Passage(SAMPLE_TEXT[:68], (0, 68), ("",), "")
+        (text,) = self.encode([passage])
+        asked = self._queries(text, range(1, len(text.ids)), request.measure)
+        plain = replace(request, readout=TARGET_ONLY, progress=False)
+        excess = self._beyond_a_guess(
+            self._answer([query for _, query in asked], plain)
+        )
+        if excess > SUSPECT and self.kind != "encoder-decoder":
+            self._is_suspect = True
+            warn(
+                f"{self.name} is suspect: on ordinary English it does {excess:.1f} "
+                "nats a token worse than a uniform guess. Its weights may be damaged, "
+                "or its tokenizer may be another model's."
+            )
 
     def encode(self, passages: Sequence[Passage]) -> Iterable[Encoded]:
         if self.kind == "causal":
@@ -99,13 +153,7 @@ class HuggingFaceModel(LanguageModel):
         ]
 
     def _encode(self, strings: list[str]) -> Iterator[Encoded]:
-        backend = self.tokenizer.backend_tokenizer
-        backend.no_truncation()
-        backend.no_padding()
-        # Byte-level tokenizers give their start token as the unknown one, too.
-        unknown = self.tokenizer.unk_token_id
-        if unknown in self.framing.before:
-            unknown = None
+        backend, unknown = self.description.backend, self.description.unknown
         batches = (
             backend.encode_batch(strings[i : i + AT_ONCE], add_special_tokens=False)
             for i in range(0, len(strings), AT_ONCE)
@@ -120,15 +168,17 @@ class HuggingFaceModel(LanguageModel):
             yield Encoded(ids, each.offsets, unknown=lacking)
 
     def decode(self, token_id: int) -> str:
-        return self.tokenizer.convert_ids_to_tokens(token_id) or ""
+        return self.description.backend.id_to_token(token_id) or ""
 
     def spell(self, token_id: int) -> str:
-        text = self.tokenizer.decode([token_id])
+        text = self.description.backend.decode([token_id], False)
         return text.strip() or text
 
     def as_chat(self, messages: list[dict[str, str]], *, thinking: bool) -> str | None:
         if self.kind != "causal" or not self.tokenizer.chat_template:
             return None
+        from jinja2 import TemplateError
+
         try:
             return self.tokenizer.apply_chat_template(
                 messages,
@@ -170,7 +220,7 @@ class HuggingFaceModel(LanguageModel):
 
     def continuation(self, tokens: Sequence[int]) -> str:
         """As they read after other text. Alone, some tokenizers drop a first space."""
-        decode = self.tokenizer.backend_tokenizer.decode
+        decode = self.description.backend.decode
         return decode([*self._anchor, *tokens], False)[len(decode(self._anchor)) :]
 
     @cached_property
@@ -180,7 +230,7 @@ class HuggingFaceModel(LanguageModel):
     def end_tokens(self) -> set[int]:
         declared = self.network.model.generation_config.eos_token_id
         ends = declared if isinstance(declared, list) else [declared]
-        return {*ends, self.tokenizer.eos_token_id} - {None}
+        return {each for each in (*ends, self.description.end) if each is not None}
 
     @cached_property
     def word_boundaries(self) -> tuple[int, ...]:
@@ -191,145 +241,31 @@ class HuggingFaceModel(LanguageModel):
             mark not in "\u0120\u2581"
         ):  # The space of byte-level BPE and of SentencePiece.
             return ()
-        starts = {
-            i for token, i in self.tokenizer.get_vocab().items() if token[:1] == mark
-        }
-        return tuple(sorted(starts | {self.tokenizer.eos_token_id} - {None}))
+        vocabulary = self.description.backend.get_vocab()
+        starts = {i for token, i in vocabulary.items() if token[:1] == mark}
+        if self.description.end is not None:
+            starts.add(self.description.end)
+        return tuple(sorted(i for i in starts if i < self.description.vocabulary))
 
     def start_engine(self) -> Engine:
-        budget = self.runtime.batch_tokens
+        from psylm.scoring.families.weights import Weights
+
+        weights, budget = Weights(self.files, self.runtime), self.runtime.batch_tokens
         if self.runtime.engine == "minicons" or self.kind == "encoder-decoder":
             from psylm.scoring.engines.minicons import MiniconsEngine
+            from psylm.scoring.engines.self_check import declared_attention
 
-            return MiniconsEngine(
-                self.load_weights(), self.tokenizer, self.kind, budget
-            )
+            model = weights.load(declared_attention(self.config))
+            return MiniconsEngine(model, self.tokenizer, self.kind, budget)
         from psylm.scoring.engines.fast import FastEngine
+        from psylm.scoring.engines.self_check import SelfCheck
 
+        size = self.description.vocabulary
         sample = next(self._encode([SAMPLE_TEXT]))
-        return FastEngine(
-            self.load_weights,
-            framing=self.framing,
-            sample=sample,
-            tolerance=self.runtime.tolerance,
-            batch_tokens=budget,
+        sample = sample._replace(ids=[each % size for each in sample.ids])
+        before = tuple(each % size for each in self.framing.before)
+        framing = replace(self.framing, before=before)
+        check = SelfCheck(
+            self.name, self.config, framing, sample, self.runtime.tolerance
         )
-
-    def load_weights(self) -> Any:
-        from psylm.scoring.devices import check_room, placement
-
-        where = placement(self.runtime.device)
-        family = getattr(transformers, FAMILIES[self.kind])
-        with self._loading():
-            if self.may_not_fit:
-                trust = self.runtime.trust_remote_code
-                check_room(
-                    lambda: family.from_config(self.config, trust_remote_code=trust),
-                    where,
-                )
-            model, report = self._load(
-                family,
-                dtype=self.runtime.dtype,
-                device_map=where,
-                output_loading_info=True,
-            )
-        if missing := sorted(report["missing_keys"]):
-            # transformers fills these with random numbers and carries on.
-            raise ModelError(
-                f"Cannot score with {self.name}: its checkpoint lacks {len(missing)} "
-                f"weights of a {self.kind} language model, such as {missing[0]}. Use a "
-                "checkpoint that still has its language-model head."
-            )
-        return model.eval().requires_grad_(False)
-
-    def _load(self, family: Any, **options: Any) -> Any:
-        return family.from_pretrained(self._source, **self._settings, **options)
-
-    @contextmanager
-    def _loading(self) -> Iterator[None]:
-        _loading_lock.acquire()
-        logging = transformers.utils.logging
-        verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-        logging.set_verbosity_error()
-        if not sys.stderr.isatty():
-            logging.disable_progress_bar()
-        try:
-            yield
-        except Exception as error:  # Damaged files raise errors of many kinds.
-            cause = str(error).strip().split("\n")[0]
-            if "trust_remote_code" in str(error):
-                cause = (
-                    "it comes with code of its own. If you trust its authors, allow "
-                    "that code to run with --trust-remote-code."
-                )
-            raise ModelError(f"Cannot load {self.name}: {cause}") from error
-        finally:
-            logging.set_verbosity(verbosity)
-            if bars:
-                logging.enable_progress_bar()
-            _loading_lock.release()
-
-    def _find_kind(self) -> str:
-        config = self.config
-        if config.is_encoder_decoder:
-            if (
-                config.model_type
-                in modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES
-            ):
-                return "encoder-decoder"
-        else:
-            declared = [*(config.architectures or ()), *getattr(config, "auto_map", ())]
-            masked = (
-                config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
-            )
-            causal = (
-                config.model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-            )
-            masked |= any(name.endswith("ForMaskedLM") for name in declared)
-            causal |= any(name.endswith("ForCausalLM") for name in declared)
-            # BERT's family can also be built as a decoder, which its config then says.
-            if masked and not getattr(config, "is_decoder", False):
-                return "masked"
-            if causal:
-                return "causal"
-        raise ModelError(
-            f"Cannot score with {self.name}: a {config.model_type} model is not a "
-            "causal, masked or encoder-decoder language model."
-        )
-
-    def _check_tokenizer(self) -> None:
-        tokenizer = self.tokenizer
-        if not hasattr(tokenizer, "backend_tokenizer"):
-            lack = "gives no character offsets, so tokens cannot be matched to spans"
-        elif len(tokenizer) <= len(tokenizer.all_special_ids):
-            lack = "has no vocabulary"
-        elif self.kind == "masked" and tokenizer.mask_token_id is None:
-            lack = "has no mask token"
-        else:
-            return
-        raise ModelError(
-            f"Cannot score with {self.name}: its tokenizer {lack}. Use a copy of the "
-            "model that comes with a complete tokenizer.json."
-        )
-
-    def _find_framing(self) -> Framing:
-        tokenizer, config = self.tokenizer, self.config.get_text_config()
-        limit = getattr(config, "max_position_embeddings", None) or MAX_WINDOW
-        window = min(limit if limit > 0 else MAX_WINDOW, MAX_WINDOW)
-        if self.kind == "causal":
-            starts = (tokenizer.bos_token_id, getattr(config, "bos_token_id", None))
-            valid = [i for i in starts if i is not None and 0 <= i < len(tokenizer)]
-            return Framing(window, before=tuple(valid[:1]))
-        marker = tokenizer.mask_token or tokenizer.unk_token
-        framed = tokenizer(marker)["input_ids"]
-        middle = framed.index(tokenizer.convert_tokens_to_ids(marker))
-        special = set(tokenizer.all_special_ids)
-        # RoBERTa's family numbers its positions from 2, in a table 2 longer than usual.
-        window -= 2 if window % 64 == 2 else 0
-        return Framing(
-            min(window, tokenizer.model_max_length),
-            before=tuple(i for i in framed[:middle] if i in special),
-            after=tuple(i for i in framed[middle + 1 :] if i in special),
-            mask=tokenizer.mask_token_id if self.kind == "masked" else None,
-            decoder_start=getattr(self.config, "decoder_start_token_id", None),
-        )
+        return FastEngine(weights, check, budget)
