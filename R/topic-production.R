@@ -150,6 +150,9 @@ describe_production_methods <- function(analysis) {
         relative clause, in a dependency parse by spaCy. A passive needed no agent."
       )
     },
+    if (!is.null(records[[1]]$head)) {
+      "The clause had to modify the item's head noun, or the word one."
+    },
     "Any other reply was coded as other, and left out of the rates and tests.",
     if (any(vapply(records, \(record) nzchar(record$wording$fragment), NA))) {
       "After a fragment, only the sentence that it began was coded."

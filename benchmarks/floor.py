@@ -1,12 +1,10 @@
 """The least time in which this device could do a workload's matrix products."""
 
-import time
-
 import torch
 import transformers
 from workloads import Workload
 
-from psylm.scoring.engines.kernels import swap_linear_layers
+from psylm.products import best_rates, has_onednn, onednn_linear, onednn_packed
 
 START, MASK, END = -1, -2, -3
 
@@ -16,19 +14,14 @@ def matrix_rate(device: str, precision: str) -> float:
     and oneDNN, and of several tries."""
     rows = 1024 if device == "cpu" else 16384
     dtype = getattr(torch, precision)
-    layers = [
-        torch.nn.Sequential(torch.nn.Linear(768, 3072, device=device, dtype=dtype))
-        for _ in range(2)
-    ]
-    swap_linear_layers(layers[1])
     inputs = torch.randn(rows, 768, device=device, dtype=dtype)
-    best = float("inf")
-    with torch.inference_mode():
-        for layer in layers * 5:
-            start = time.perf_counter()
-            outputs = [layer(inputs)[0, 0].item() for _ in range(10)]
-            best = min(best, (time.perf_counter() - start) / len(outputs))
-    return 2 * rows * 768 * 3072 / best
+    weight = torch.randn(3072, 768, device=device, dtype=dtype)
+    products = {"default": lambda: torch.nn.functional.linear(inputs, weight)}
+    if device == "cpu" and has_onednn():
+        packed = onednn_packed(weight)
+        products["oneDNN"] = lambda: onednn_linear(inputs, packed)
+    tries = (best_rates(products, 2 * rows * 768 * 3072) for _ in range(5))
+    return max(max(rates.values()) for rates in tries)
 
 
 def needed_operations(model: str, work: Workload) -> float:

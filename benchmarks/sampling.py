@@ -7,7 +7,6 @@ end a reply at the model's end token or after 12 tokens. Loading is left out. `g
 gets the batch size that was fastest on the first stories.
 """
 
-import platform
 import sys
 import time
 
@@ -16,6 +15,7 @@ import transformers
 
 import psylm
 from psylm.materials.loading import one_study
+from psylm.products import processor_name
 from psylm.scoring.model import Request
 from psylm.scoring.options import Measure
 from psylm.scoring.sampling import Opening, Sampling, sample_texts
@@ -67,7 +67,7 @@ if __name__ == "__main__":
         sum(len(each.text) for own in texts for each in own),
         sum(map(len, model.tokenizer.batch_decode(replies, skip_special_tokens=True))),
     ]
-    print(f"{name} on {platform.machine()}, {torch.get_num_threads()} threads")
+    print(f"{name} on {processor_name()}, {torch.get_num_threads()} threads")
     print(f"psylm:    {ours:6.1f} s for {sizes[0]:,} characters")
     print(f"generate: {theirs:6.1f} s for {sizes[1]:,} characters ({rows} at a time)")
     print(f"speed-up: {theirs / ours:.1f}x")

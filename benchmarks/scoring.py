@@ -12,8 +12,6 @@ each peer at the batch size that was fastest on a part of the same work. On a GP
 import argparse
 import importlib.util
 import multiprocessing
-import platform
-import re
 import resource
 import sys
 import tempfile
@@ -27,6 +25,8 @@ import transformers
 from contenders import CONTENDERS
 from floor import matrix_rate, needed_operations
 from workloads import Workload, workloads
+
+from psylm.scoring.devices import device_name
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 TRIAL_SECONDS = 1.0
@@ -100,15 +100,7 @@ def with_random_weights(name: str, masked: bool, folder: str) -> str:
 
 
 def processor(device: str) -> str:
-    if device.startswith("cuda"):
-        return torch.cuda.get_device_name()
-    info = Path("/proc/cpuinfo")
-    names = (
-        re.findall(r"(?m)^(?:model name|cpu family)\s*: (.*)", info.read_text())
-        if info.exists()
-        else []
-    )
-    name = f"{names[1]} (family {names[0]})" if len(names) > 1 else platform.processor()
+    name = device_name(torch.device(device))
     return (
         f"{name}, {torch.get_num_threads()} threads, "
         f"{torch.backends.cpu.get_cpu_capability()}"

@@ -59,7 +59,7 @@ def best_rates(
     return {name: operations / seconds for name, seconds in best.items()}
 
 
-def _has_onednn() -> bool:
+def has_onednn() -> bool:
     try:
         onednn_linear(torch.ones(1, 1), onednn_packed(torch.ones(1, 1)))
     except (AttributeError, RuntimeError, NotImplementedError):
@@ -93,7 +93,7 @@ def _cpu_rates(with_onednn: bool) -> dict[str, float]:
 @cache
 def onednn_suits() -> bool:
     """For float32. PSYLM_PRODUCT can name the product, as `default` or `onednn`."""
-    if not _has_onednn():
+    if not has_onednn():
         return False
     if wish := os.environ.get("PSYLM_PRODUCT"):
         return wish.lower() == "onednn"
@@ -104,7 +104,7 @@ def onednn_suits() -> bool:
 def matrix_rate(device: torch.device) -> float:
     """Operations a second in float32."""
     if device.type == "cpu":
-        return max(_cpu_rates(_has_onednn()).values())
+        return max(_cpu_rates(has_onednn()).values())
     square = torch.ones(2048, 2048, device=device)
     return best_rates({"": lambda: square @ square}, 2 * 2048**3)[""]
 

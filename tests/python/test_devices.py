@@ -172,7 +172,7 @@ def remeasured(monkeypatch, tmp_path):
 def test_the_faster_product_is_measured_once_and_either_gives_the_same(
     remeasured, tiny, tmp_path
 ):
-    if not products._has_onednn():
+    if not products.has_onednn():
         pytest.skip("this torch has no oneDNN")
     products.onednn_suits()
     (file,) = tmp_path.glob("products/*")

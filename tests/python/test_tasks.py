@@ -287,9 +287,12 @@ def test_replies_are_coded_by_their_first_object_relative():
         "It is the box the man pushed, not the one that was pulled by her.": "active",
         "The boy that lifts the woman is wet.": None,
         "The boy is lifted by the woman.": None,
+        "The sled that is fast is known as a whale.": None,
         "": None,
     }
-    assert dict(zip(sentences, structures(list(sentences)), strict=True)) == sentences
+    assert structures([(each, "") for each in sentences]) == list(sentences.values())
+    aside = "The boy that is wet has a dog that she likes."
+    assert structures([(aside, "boy"), (aside, "big dog")]) == [None, "active"]
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,7 @@ class Production(FreeWording, Asking):
     wordings: list[FreeWording] = []
     repeats: int = Field(default=5, ge=1, le=1000)
     codes: dict[str, str] = {}
+    head: str | None = None
     optional: bool = False
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ import pandas as pd
 import regex
 
 from psylm.corpus.jobs import Settings, pipeline_version
-from psylm.errors import InputError, refuse
+from psylm.errors import InputError, refuse, suggest
 from psylm.materials.study import Study
 from psylm.materials.task_sections import OTHER, Production
 from psylm.materials.templates import SLOT
@@ -24,6 +24,13 @@ UNMARKED = ("", "no", "n", "0", "false")
 
 def code_names(study: Study, section: Production) -> list[str]:
     """The first is the outcome. It is the study's option, if a code has that name."""
+    if section.head and section.codes:
+        raise InputError("`head` is for psylm's own coding. With `codes`, remove it.")
+    if section.head and section.head not in study.stimuli:
+        raise InputError(
+            f"`head` in [production] names {section.head!r}, which is no column of the "
+            f"stimuli. {suggest(section.head, study.stimuli.columns)}"
+        )
     if not section.codes:
         pipeline_version(Settings().pipeline)
     names, choice = list(section.codes) or STRUCTURES, study.settings.choice
@@ -43,18 +50,22 @@ def coded(
     """With `code`, and the coder's own verdict in `coded_as`. A sentence that was
     reviewed in the folder's earlier run keeps the code that it was given."""
     written = rows[rows["sentence"].fillna("") != ""]
+    keys = study.cell_columns
+    stimuli = study.stimuli.drop_duplicates(keys)
+    items = written[keys].merge(stimuli, how="left").to_dict("records")
     if section.codes:
-        keys = study.cell_columns
-        stimuli = study.stimuli.drop_duplicates(keys)
-        items = written[keys].merge(stimuli, how="left").to_dict("records")
         texts = zip(written["completion"], items, strict=True)
         codes = [_earliest(text, section.codes, item) for text, item in texts]
     else:
         from psylm.corpus.structures import structures
 
-        distinct = written["sentence"].unique().tolist()
+        heads = [
+            str(item[section.head]).strip() if section.head else "" for item in items
+        ]
+        replies = list(zip(written["sentence"], heads, strict=True))
+        distinct = list(dict.fromkeys(replies))
         found = dict(zip(distinct, structures(distinct), strict=True))
-        codes = [found[sentence] for sentence in written["sentence"]]
+        codes = [found[reply] for reply in replies]
     own = pd.Series([code or OTHER for code in codes], written.index, object)
     names = [*(section.codes or STRUCTURES), OTHER]
     given = rows["sentence"].map(_reviewed(folder, names)).astype(object)

@@ -116,7 +116,7 @@ def code_productions(results: Results, plan: Plan) -> None:
         for record in results.prompted:
             if record.get("task") == "production":
                 record["codes"] = code_names(plan.study, section)
-                record["patterns"] = section.codes
+                record |= {"patterns": section.codes, "head": section.head}
 
 
 def _answers(frames: dict[str, list[pd.DataFrame]], key: tuple[str, str]) -> int:
