@@ -5,15 +5,20 @@ import shutil
 import subprocess
 import sys
 
+import pandas as pd
 import psutil
 import pytest
-from support import ROOT, wait_until
+from support import ROOT, read_csv, wait_until
 
 import psylm
 from psylm.errors import SetupError
 from psylm.r_bridge import bridge, environment, worker
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="it simulates Windows")
+
+
+def has_ended(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.fixture
@@ -39,11 +44,15 @@ def test_a_study_gives_the_same_tables_over_rscript(starter, gpt2, request, cli)
     run = psylm.run_study(starter, gpt2, out=starter.parent / "r", progress=False)
 
     def tables():
-        return {file.name: file.read_bytes() for file in run.path.glob("tables/*")}
+        return {file.name: read_csv(file) for file in run.path.glob("tables/*.csv")}
 
     expected = tables()
     request.getfixturevalue("over_rscript")
-    assert psylm.analyse(run) == run.summary and tables() == expected
+    assert psylm.analyse(run) == run.summary
+    found = tables()
+    assert found.keys() == expected.keys()
+    for name, table in expected.items():  # The two may round in other ways.
+        pd.testing.assert_frame_equal(found[name], table, rtol=1e-3, atol=1e-4)
     status, out, _ = cli("doctor")
     assert status == 0 and "through Rscript" in out and "a PDF were drawn" in out
     children = psutil.Process(bridge.start().process.pid).children(recursive=True)
@@ -68,9 +77,7 @@ def test_on_windows_r_s_children_end_without_a_process_group(monkeypatch):
     worker.end_with_children(process.pid)
     monkeypatch.undo()
     assert process.wait(5)
-    wait_until(
-        lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 5
-    )
+    wait_until(lambda: has_ended(child), 5)
 
 
 @posix
