@@ -8,6 +8,7 @@ Each figure is a whole process, with its start and the model's loading.
 import argparse
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,6 +23,10 @@ MODEL = "distilbert/distilgpt2"
 PYTHON = """import sys, pandas, psylm
 frame = pandas.read_csv(sys.argv[1])
 psylm.score(frame, sys.argv[2], cache=False, progress=False).to_csv(sys.argv[3])"""
+MINICONS = """import sys
+from minicons import scorer
+texts = open(sys.argv[1]).read().splitlines()[1:]
+print(scorer.IncrementalLMScorer(sys.argv[2], "cpu").sequence_score(texts))"""
 R = """a <- commandArgs(TRUE)
 x <- psylm::score(read.csv(a[1]), a[2], cache = FALSE, progress = FALSE)
 write.csv(x, a[3])"""
@@ -68,6 +73,15 @@ if __name__ == "__main__":
         )
         os.environ["PSYLM_CACHE"] = folder
         score = ["psylm", "score", table, "-o", out, "--quiet", "--model"]
+        write_sentences(table, 2)
+        starts = {
+            "minicons": [sys.executable, "-c", MINICONS, table, MODEL],
+            "psylm": [*score, MODEL, "--no-cache"],
+            "psylm, from the cache": [*score, MODEL],
+        }
+        rounds = [[timed(*each)[0] for each in starts.values()] for _ in range(6)]
+        for name, seconds in zip(starts, zip(*rounds[1:], strict=True), strict=True):
+            print(f"two sentences, {name}: {statistics.median(seconds):.1f} s")
         write_sentences(table, arguments.rows)
         for name, command in {
             "command line": [*score, MODEL, "--no-cache"],

@@ -57,15 +57,8 @@ def test_a_study_gives_the_same_tables_over_rscript(starter, gpt2, request, cli)
     assert status == 0 and "through Rscript" in out and "a PDF were drawn" in out
     children = psutil.Process(bridge.start().process.pid).children(recursive=True)
     bridge.start().process.stdin.close()  # As when its parent is killed.
-    assert (
-        children
-        and not psutil.wait_procs(children, 10)[1]
-        or all(
-            each.status() == psutil.STATUS_ZOMBIE
-            for each in children
-            if each.is_running()
-        )
-    )
+    assert children
+    wait_until(lambda: all(map(has_ended, children)), 10)
 
 
 @posix

@@ -80,7 +80,7 @@ class HuggingFaceModel(LanguageModel):
         if request.cache and not self._is_kept:
             keep(self.revision, self.description)
             self._is_kept = True
-        if self._is_suspect is None and self._beyond_a_guess(answers) > 0:
+        if self._is_suspect is None and self._beyond_a_guess(answers) > SUSPECT:
             self._check_sense(request)
         return answers
 
