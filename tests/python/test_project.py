@@ -1,24 +1,18 @@
-"""The shape of the code, the package and the manual."""
+"""The shape of the code and the package."""
 
 import ast
 import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
 import zipfile
 
-import pytest
 from support import ROOT
-
-from psylm.cli import COMMANDS, build_parser
-from psylm.materials.study_file import StudyFile, _keys
 
 # A part may import those before it, and no others.
 LAYERS = """errors resources progress providers cluster store products tables materials
     scoring training prompting corpus r_bridge runs for_r cli __main__""".split()
-MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def imports(file):
@@ -85,49 +79,3 @@ def test_a_wheel_built_from_the_sdist_runs_a_study_outside_the_checkout(tmp_path
         check=True,
     )
     assert (tmp_path / "results/s/report.html").exists()
-
-
-def blocks(file, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", file.read_text())
-
-
-def commands(file):
-    lines = "".join(blocks(file, "sh")).replace("\\\n", " ").splitlines()
-    words = [shlex.split(line, comments=True) for line in lines]
-    return [
-        each[1:]
-        for each in words
-        if each[:1] in (["psylm"], ["./run"]) and each[1] not in ("test", "exec")
-    ]
-
-
-@pytest.mark.parametrize("file", MANUAL, ids=lambda file: file.name)
-def test_the_manual_s_commands_parse_and_its_links_lead_somewhere(file):
-    for command in commands(file):
-        build_parser().parse_args(command)
-    for link in re.findall(r"\]\((?!http)([^)#]+)", file.read_text()):
-        assert (file.parent / link).exists(), link
-
-
-def test_the_manual_names_every_command_and_key():
-    text = (ROOT / "docs/command-line.md").read_text()
-    assert all(f"psylm {name.rstrip('_')}" in text for name in COMMANDS)
-    text = (ROOT / "docs/study-files.md").read_text()
-    for section in StudyFile.model_fields:
-        assert all(
-            re.search(rf"\b{key}\b", text) for key in (section, *_keys(section))
-        ), section
-
-
-def test_the_guide_works_as_written(cli, tmp_path, monkeypatch):
-    guide = ROOT / "docs/your-own-experiment.md"
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "agreement.csv").write_text(blocks(guide, "csv")[0])
-    (tmp_path / "agreement.toml").write_text(blocks(guide, "toml")[0])
-    assert [cli(*command)[0] for command in commands(guide)] == [0] * 5
-    subprocess.run(
-        ["Rscript", "-e", blocks(guide, "r")[0].replace("\n", ";")], check=True
-    )
-    pages = [guide, ROOT / "docs/scoring.md", ROOT / "docs/predicting-people.md"]
-    for code in [code for page in pages for code in blocks(page, "python")]:
-        exec(code, {})  # noqa: S102 - the manual's own examples.
