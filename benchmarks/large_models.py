@@ -147,8 +147,8 @@ if __name__ == "__main__":
     weights = sum(p.weight.numel() for p in parts if isinstance(p, torch.nn.Linear))
     rate, found = matrix_rate("cpu", "float32"), []
     print(
-        f"{processor_name()}, {torch.get_num_threads()} threads, {rate / 1e9:.0f} "
-        "GFLOP/s"
+        f"{processor_name()}, {torch.get_num_threads()} threads, "
+        f"{rate / 1e9:.0f} GFLOP/s"
     )
     for tool in ["psylm", *["minicons"] * arguments.minicons]:
         loading, seconds, memory, values = in_own_process(measure, tool, folder)

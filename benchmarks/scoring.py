@@ -159,8 +159,8 @@ def main() -> None:
     )
     print(
         "| Work | Rows | psylm | minicons (batch) | lm-eval (batch) | "
-        "Speed-up (first run) | "
-        "GFLOP/s | Floor (share reached) | Most possible | Largest difference |"
+        "Speed-up (first run) | GFLOP/s | Floor (share reached) | Most possible | "
+        "Largest difference |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:

@@ -23,8 +23,8 @@ def map_on_cluster(
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
-            f"No Dask scheduler answers at {scheduler}. Check the address, which looks "
-            "like tcp://host:8786."
+            f"No Dask scheduler answers at {scheduler}. "
+            "Check the address, which looks like tcp://host:8786."
         ) from None
     jobs = iter(jobs)
     with client:

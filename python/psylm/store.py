@@ -87,8 +87,8 @@ class Store:
         self._database = sqlite3.connect(
             self.path, timeout=LOCK_SECONDS, check_same_thread=False
         )
-        # A killed process loses nothing either way, and the checksums cover a power
-        # cut.
+        # A killed process loses nothing either way,
+        # and the checksums cover a power cut.
         self._database.execute("PRAGMA synchronous = OFF")
         self._database.execute(
             "CREATE TABLE IF NOT EXISTS entries "
@@ -102,8 +102,8 @@ class Store:
         except (OSError, sqlite3.OperationalError) as error:
             raise SetupError(
                 f"Cannot use the cache {self.path}: {error}. Free some space, set "
-                "PSYLM_CACHE to another folder, or use --no-cache. What is cached "
-                "is kept."
+                "PSYLM_CACHE to another folder, or use --no-cache. "
+                "What is cached is kept."
             ) from None
         except sqlite3.DatabaseError:
             message = (

@@ -64,8 +64,8 @@ def main(arguments: Namespace) -> int:
         check_outputs([out], Source(arguments.paths).files())
         if out.suffix.lower() not in (".csv", ".tsv", ""):
             raise InputError(
-                f"Clauses are written as they are found, so {out} must end in .csv "
-                "or .tsv."
+                "Clauses are written as they are found, "
+                f"so {out} must end in .csv or .tsv."
             )
     search = Search(**options.keywords(arguments, without=("out",)))
     separator = "\t" if out and out.suffix.lower() == ".tsv" else ","
@@ -85,8 +85,8 @@ def main(arguments: Namespace) -> int:
             )
             counts += count_clauses(clauses)
     announce(
-        f"{search.sentences:,} sentences. Clauses by head and agent "
-        f"animacy:\n{counts.to_string()}",
+        f"{search.sentences:,} sentences. Clauses by head and agent animacy:\n"
+        f"{counts.to_string()}",
         arguments.progress,
     )
     return 0

@@ -63,13 +63,10 @@ def _versions(*packages: str) -> str:
     found = []
     for name in packages:
         try:
-            found.append(
-                f"{name} "
-                f"{getattr(importlib.import_module(name), '__version__', '')}".strip()
-            )
-        except (
-            Exception
-        ) as error:  # A broken compiled package raises errors of many kinds.
+            version = getattr(importlib.import_module(name), "__version__", "")
+            found.append(f"{name} {version}".strip())
+        # A broken compiled package raises errors of many kinds.
+        except Exception as error:
             raise SetupError(
                 f"{name} does not load ({error}). Run: pip install --upgrade {name}"
             ) from None
@@ -115,8 +112,8 @@ def _cache() -> str:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise SetupError(
-            f"Cannot write to {folder} ({error.strerror}). Set PSYLM_CACHE to "
-            "another folder."
+            f"Cannot write to {folder} ({error.strerror}). "
+            "Set PSYLM_CACHE to another folder."
         ) from None
     if (free := shutil.disk_usage(folder).free) < LOW_SPACE:
         raise SetupError(

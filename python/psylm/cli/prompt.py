@@ -43,8 +43,8 @@ def main(arguments: Namespace) -> int:
         plan = plan_run(**keywords, score=False, sending=False)
         print(count_requests(plan).to_string(index=False))
         print(
-            "Requests leave out cached answers. Tokens are estimated, at 4 "
-            "characters each."
+            "Requests leave out cached answers. "
+            "Tokens are estimated, at 4 characters each."
         )
         return 0
     return exit_status(

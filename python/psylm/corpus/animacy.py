@@ -88,8 +88,8 @@ def _of_pronoun(word: Token, role: str) -> Label | None:
     ):
         return Label("I", "pronoun")
     if text in PARTITIVES and word.pos_ != "NOUN" or text in ("one", "ones"):
-        # "what one sees" and "loved by many" speak of people; "the one I bought" may
-        # not.
+        # "what one sees" and "loved by many" speak of people;
+        # "the one I bought" may not.
         if role == "agent" or text == "those":
             return Label("A", "generic pronoun")
         return Label("", "pronoun without its noun")

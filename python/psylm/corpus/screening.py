@@ -7,8 +7,8 @@ from spacy.tokens import Doc
 from psylm.corpus import word_lists as known
 
 MAX_SENTENCE_CHARACTERS = 5000
-# A clause starts at "by" or a relativizer, or where a subject follows what may be a
-# noun.
+# A clause starts at "by" or a relativizer,
+# or where a subject follows what may be a noun.
 NOT_NOUNS = """a an the and or but so if as when while because since although though
     until before after of in on at to for with from into about than then now is are was
     were be been am do does did have has had can could will would should may might not

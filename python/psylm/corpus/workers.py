@@ -62,9 +62,8 @@ class Workers:
                 yield from (future.result() for future in futures)
             except BrokenProcessPool:
                 raise SetupError(
-                    "A worker process died, probably for lack of memory. Run "
-                    "again with "
-                    "fewer --workers: finished batches are cached."
+                    "A worker process died, probably for lack of memory. "
+                    "Run again with fewer --workers: finished batches are cached."
                 ) from None
 
 

@@ -65,8 +65,8 @@ def assemble(settings: StudyFile, table: Table, source: str) -> Study:
     problems += dict.fromkeys(_reference_problems(study))
     if settings.analysis.smallest_points and not predictions:
         problems.append(
-            "`smallest_points` is for rates, and this study has none. Use "
-            "`smallest_surprisal`."
+            "`smallest_points` is for rates, and this study has none. "
+            "Use `smallest_surprisal`."
         )
     if settings.scoring.measure in ("slor", "penalised") and (
         not settings.choice or layout.regions

@@ -59,9 +59,9 @@ def region_roles(
         start = list(map(fold, passage.labels)).index(fold(name))
         if not texts[start]:
             problems.append(
-                f"{passage.where}: the critical region {name} is empty. If it differs "
-                "by "
-                'condition, write critical = { FACTOR = { LEVEL = "REGION" } }.'
+                f"{passage.where}: the critical region {name} is empty. "
+                "If it differs by condition, write "
+                'critical = { FACTOR = { LEVEL = "REGION" } }.'
             )
         filled = [index for index in range(start, len(texts)) if texts[index]]
         for index, role in zip(filled, role_names(layout.spillover), strict=False):

@@ -56,24 +56,24 @@ def missing_cells(frame: pd.DataFrame, layout: Stimuli, source: str) -> Iterator
             present[item].add(cell)
             first_rows.setdefault(item, number)
         counts = pd.Series(cells).value_counts().to_dict()
-        # A cell that few items have is more likely a misspelling than missing
-        # elsewhere.
+        # A cell that few items have is more likely a misspelling
+        # than missing elsewhere.
         rare = {cell for cell in expected if counts[cell] < max(counts.values()) / 4}
         for number, cell in zip(rows.index, cells, strict=True):
             if cell in rare:
                 yield (
-                    f"{source}, row {number}: few other items have "
-                    f"{_name(within, cell)}."
-                    " Check its spelling, or set allow_missing = true."
+                    f"{source}, row {number}: "
+                    f"few other items have {_name(within, cell)}. "
+                    "Check its spelling, or set allow_missing = true."
                 )
         for item, found in present.items():
             for cell in expected:
                 if item and cell not in found and cell not in rare:
                     yield (
                         f"{source}, row {first_rows[item]}: "
-                        f"{_name([*layout.by, 'item'], [*group, item])} has no "
-                        "row with "
-                        f"{_name(within, cell)}. Add it, or set allow_missing = true."
+                        f"{_name([*layout.by, 'item'], [*group, item])} has no row "
+                        f"with {_name(within, cell)}. "
+                        "Add it, or set allow_missing = true."
                     )
 
 

@@ -49,8 +49,7 @@ def load_studies(names: Sequence[str | Path]) -> list[Study]:
         else:
             raise InputError(
                 f"{str(name)!r} is not a bundled study, a .toml study file, or "
-                "SyntaxGym "
-                f"or BLiMP files. {suggest(str(name), [*bundled, 'all'])}"
+                f"SyntaxGym or BLiMP files. {suggest(str(name), [*bundled, 'all'])}"
             )
     studies = [load_study(path) for path in dict.fromkeys(paths)]
     if suites:
@@ -238,8 +237,8 @@ def _completed(settings: StudyFile, path: Path) -> StudyFile:
         )
     if settings.analysis.formula and settings.analysis.covariates:
         raise InputError(
-            f"{path}: `formula` in [analysis] replaces `covariates`. Write them into "
-            "the formula."
+            f"{path}: `formula` in [analysis] replaces `covariates`. "
+            "Write them into the formula."
         )
     if isinstance(layout.conditions, dict):
         layout = layout.but(condition=layout.condition or "condition")

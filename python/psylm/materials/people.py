@@ -59,8 +59,8 @@ def with_humans(
         return replace(study, tables=study.tables | {"humans": frame}, notes=notes)
     if humans.formula or humans.n:
         raise InputError(
-            "[humans] takes no `formula` or `n` here. To name the controls, use "
-            "`baseline`."
+            "[humans] takes no `formula` or `n` here. "
+            "To name the controls, use `baseline`."
         )
     return study
 
@@ -107,9 +107,9 @@ def _region_numbers(study: Study, table: Table, column: str) -> np.ndarray:
     places = {label: known.get(fold(label)) for label in set(labels)}
     refuse(
         [
-            f"{table.where(labels.index(label))}: the stimuli have no region "
-            f"{label!r}. "
-            f"{suggest(label, study.regions)} To leave it out, use `drop`."
+            f"{table.where(labels.index(label))}: "
+            f"the stimuli have no region {label!r}. {suggest(label, study.regions)} "
+            "To leave it out, use `drop`."
             for label, place in sorted(places.items(), key=lambda each: each[0])
             if place is None
         ]

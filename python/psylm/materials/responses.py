@@ -109,8 +109,8 @@ def study_frequencies(study: Study, name: object, folder: Path) -> Frequencies |
         return open_frequencies(language)
     warn(
         "wordfreq does not seem to have the language of these texts, so word frequency "
-        "is not used. Set `frequency` to a language's code, or to a file or column of "
-        "your own."
+        "is not used. Set `frequency` to a language's code, "
+        "or to a file or column of your own."
     )
     return None
 

@@ -52,8 +52,8 @@ def split_columns(table: Table, split: Values, mark: str) -> Table:
         refuse(
             [
                 f"{table.where(row)}: {column} is {mark.join(found)!r}, which {mark!r} "
-                f"does not split into {len(names)} parts. Correct it, or set "
-                "`split_at`."
+                f"does not split into {len(names)} parts. "
+                "Correct it, or set `split_at`."
                 for row, found in enumerate(pieces)
                 if len(found) != len(names)
             ]

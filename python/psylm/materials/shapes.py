@@ -38,8 +38,8 @@ class Shape:
             raise InputError("Give target or target_position, but not both.")
         if self.words and (self.aim or self.regions or self.marker):
             raise InputError(
-                "With a word in each row, there is no target, region or marker. Leave "
-                "those out."
+                "With a word in each row, there is no target, region or marker. "
+                "Leave those out."
             )
         for name in ("by", "position", "texts", "allow_gaps"):
             if getattr(self, name) and not self.words:

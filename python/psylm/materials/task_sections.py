@@ -114,8 +114,8 @@ class Production(FreeWording, Asking):
     def _has_patterns(self) -> Self:
         if len(self.codes) == 1 or OTHER in map(fold, self.codes):
             raise ValueError(
-                "`codes` needs two or more codes, apart from other, which is what no "
-                "pattern matches"
+                "`codes` needs two or more codes, apart from other, "
+                "which is what no pattern matches"
             )
         for name, pattern in self.codes.items():
             if "\b" in pattern:

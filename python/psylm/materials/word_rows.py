@@ -226,8 +226,8 @@ def _clashes(
                 yield (
                     f"{table.where(row)} has position {positions[row]:g}, as row "
                     f"{table.frame.index[first]} does{word}. Correct it, or name the "
-                    "column that tells their texts apart in `by` (`item` in a study "
-                    "file)."
+                    "column that tells their texts apart in `by` "
+                    "(`item` in a study file)."
                 )
 
 

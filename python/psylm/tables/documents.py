@@ -126,8 +126,8 @@ class Source:
                 if folded(column) not in values:
                     raise InputError(
                         f"{name}, row {number} has no {column!r}. "
-                        f"{suggest(column, record)} Name the columns with --text and "
-                        "--id."
+                        f"{suggest(column, record)} "
+                        "Name the columns with --text and --id."
                     )
             label = str(values[folded(self.id)]) if self.id else f"{name}:{count}"
             for piece in _pieces(str(values[folded(self.text)] or "")):

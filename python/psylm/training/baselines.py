@@ -69,8 +69,8 @@ def train(
             source, most_words=most_words, remedy=remedy, progress=progress, **reading
         )
         announce(
-            f"Training on {len(corpus.ids):,} words in {len(corpus.lengths):,} "
-            "sentences",
+            f"Training on {len(corpus.ids):,} words "
+            f"in {len(corpus.lengths):,} sentences",
             progress,
         )
         if kind == "ngram":
