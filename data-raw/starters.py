@@ -80,7 +80,7 @@ if __name__ == "__main__":
             "condition": f"{filler}_{gap}",
             "opening": "I know",
             "complementizer": filler,
-            "clause": f"{subject[0].lower()}{subject[1:]} {verb}",
+            "clause": f"{subject.replace('The ', 'the ')} {verb}",
             "object": theme if gap == "nogap" else "",
             "recipient": "to the visitor",
             "ending": "last week.",

@@ -166,11 +166,9 @@ def tiny_model(tmp_path_factory):
     pieces = tokenizers.Tokenizer(tokenizers.models.BPE())
     pieces.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     pieces.decoder = tokenizers.decoders.ByteLevel()
-    # Random weights would also write the byte 0 ("Ā"), which R cannot read.
-    alphabet = sorted(set(tokenizers.pre_tokenizers.ByteLevel.alphabet()) - {"Ā"})
     trainer = tokenizers.trainers.BpeTrainer(
         vocab_size=1000,
-        initial_alphabet=alphabet,
+        initial_alphabet=tokenizers.pre_tokenizers.ByteLevel.alphabet(),
         special_tokens=["<s>"],
         show_progress=False,
     )

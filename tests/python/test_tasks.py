@@ -324,7 +324,7 @@ def test_a_chat_api_s_remarks_are_not_taken_for_its_next_word():
 
 def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_path):
     study = shutil.copytree(STARTERS / "production", tmp_path / "s") / "study.toml"
-    said = iter([" she left.", " he left, and she too.", " it rained."] * 100)
+    said = iter([" she left.", " he left,\0 and she too.", " it rained."] * 100)
     server.respond = lambda _: completion(next(said))
     options = {
         "out": tmp_path / "r",

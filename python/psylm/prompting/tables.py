@@ -20,7 +20,10 @@ MARKED_WORD = regex.compile(rf"{EMPHASIS.pattern}([^\s*\"“”„«»]+){EMPHAS
 
 def task_tables(questions: Questions, asked: Asked, nats: float) -> Tables:
     """`nats` is the size of the study's unit."""
-    replies = asked.replies.reset_index(drop=True)
+    # A model can write the byte 0, which no table can hold.
+    replies = asked.replies.reset_index(drop=True).replace(
+        "\\x00", "\ufffd", regex=True
+    )
     labels = questions.labels.iloc[replies["question"]].reset_index(drop=True)
     labels["repeat"] = replies["repeat"]
     if asked.log_probs is not None:

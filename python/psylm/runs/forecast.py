@@ -90,7 +90,7 @@ def describe_rates(study: Study, name: str, trials: pd.DataFrame) -> str:
     if not (known := trials.dropna(subset="outcome")).size:
         return ""
     layout, choice = study.settings.stimuli, study.settings.choice
-    outcomes = known["outcome"].astype(float)
+    outcomes = known["outcome"].astype(float) + 1e-9  # Halves round up, as in R's text.
     did = f"chose {choice.option}" if choice else "was correct"
     line = f"{name} {did} in {outcomes.mean():.0%} of {len(known):,} trials"
     if keys := layout.by or layout.factors:
