@@ -49,6 +49,7 @@ dependencies:
   - r-jsonlite
   - r-readr
   - r-ragg
+  - r-zip
   - r-reticulate
   # Development
   - hatchling
@@ -58,6 +59,7 @@ dependencies:
   - hypothesis
   - mypy
   - pandas-stubs
+  - pypdf
   - pytest
   - pytest-xdist
   - ruff
@@ -75,3 +77,4 @@ dependencies:
       - minicons>=0.3.39
       - icu4py
       - wordfreq
+      - playwright

@@ -16,8 +16,11 @@
 describe_findings <- function(x) {
   local_utf8()
   x <- as_analysis(x)
-  failures <- vapply(x$manifest$failures, \(f) paste("Not finished.", f$cause), "")
-  enc2utf8(c(from_topics("findings", x), failures))
+  enc2utf8(c(from_topics("findings", x), from_topics("cautions", x), describe_failures(x)))
+}
+
+describe_failures <- function(analysis) {
+  vapply(analysis$manifest$failures, \(f) paste("Not finished.", f$cause), "")
 }
 
 #' @rdname describe_findings
@@ -36,7 +39,10 @@ describe_results <- function(x) {
 #' @export
 describe_methods <- function(x) {
   local_utf8()
-  x <- as_analysis(x)
+  unlist(method_parts(as_analysis(x)), use.names = FALSE)
+}
+
+method_parts <- function(x) {
   judged <- Filter(\(table) all(c("verdict", "test") %in% names(table)), x$tables)
   columns <- c(
     "test",
@@ -49,38 +55,52 @@ describe_methods <- function(x) {
   )
   claims <- stack_rows(lapply(judged, \(table) table[intersect(columns, names(table))]))
   contrasts <- x$tables[grep("fit_contrasts$", names(x$tables))]
-  enc2utf8(c(
-    paragraph(describe_materials(x)),
-    paragraph(describe_scoring(x)),
-    paragraph(
+  parts <- list(
+    Materials = paragraph(describe_materials(x)),
+    `Models and scoring` = paragraph(describe_scoring(x)),
+    `Statistical tests` = paragraph(
       glue("Statistics were computed in R {getRversion()}."),
       describe_basis(x$basis, claims),
       if (!all(is.na(unlist(lapply(contrasts, `[[`, "estimate"))))) {
         glue(
           "The regression models' contrasts are from emmeans {version_of('emmeans')}
-          (Lenth)."
+          (Lenth, {release_year('emmeans')})."
         )
       }
     ),
-    from_topics("methods", x)
-  ))
+    `Procedure and analyses` = from_topics("methods", x)
+  )
+  lapply(parts, \(text) enc2utf8(as.character(text)))
 }
 
-summary_text <- function(analysis) {
-  wrap <- function(text) strwrap(text, 79, initial = "- ", prefix = "  ")
-  lines <- unlist(lapply(describe_findings(analysis), wrap))
-  paste(c(run_title(analysis), "", lines), collapse = "\n")
+# All the prose. Findings and results are lists, with an entry for each topic.
+analysis_texts <- function(analysis) {
+  by_topic <- function(part) {
+    texts <- lapply(topics(), function(topic) {
+      enc2utf8(as.character(if (!is.null(topic[[part]])) topic[[part]](analysis)))
+    })
+    stats::setNames(texts, vapply(topics(), `[[`, "", "title"))
+  }
+  methods <- method_parts(analysis)
+  list(
+    findings = by_topic("findings"),
+    methods = methods,
+    results = by_topic("results"),
+    references = references(analysis, methods)
+  )
 }
 
-results_text <- function(analysis) {
+results_text <- function(analysis, texts = analysis_texts(analysis)) {
   section <- function(title, paragraphs) {
+    paragraphs <- unlist(paragraphs, use.names = FALSE)
     if (length(paragraphs)) c(title, "", rbind(paragraphs, ""))
   }
+  cautions <- c(from_topics("cautions", analysis), describe_failures(analysis))
   c(
-    section("Findings", describe_findings(analysis)),
-    section("Method", describe_methods(analysis)),
-    section("Results", describe_results(analysis)),
-    section("References", references(analysis))
+    section("Findings", list(texts$findings, cautions)),
+    section("Method", texts$methods),
+    section("Results", texts$results),
+    section("References", texts$references)
   )
 }
 
@@ -97,17 +117,17 @@ describe_materials <- function(run) {
     glue("{spoken(name)} ({shown})")
   })
   clusters <- lapply(design$clusters, function(name) {
-    glue("{spoken(name)} ({counted(length(setdiff(rows[[name]], '')), 'level')})")
+    glue("{spoken(name)} ({count_text(length(setdiff(rows[[name]], '')))} in all)")
   })
   c(
     paste0(
       "The study had ",
       counted(n_groups(rows, c(design$by, "item")), "item"),
       if (!is.null(run$stimuli)) paste(" and", counted(nrow(rows), "text")),
-      if (length(clusters)) paste(", clustered by", and_list(clusters)),
-      if (length(listed)) paste(", and varied", and_list(listed)),
       "."
     ),
+    if (length(listed)) glue("It varied {and_list(listed)}."),
+    if (length(clusters)) glue("Items were clustered by {and_list(clusters)}."),
     design$materials
   )
 }
@@ -238,10 +258,7 @@ method_references <- c(
     "Wood, S. N. (2017). Generalized additive models: An introduction with R (2nd",
     "ed.). Chapman and Hall/CRC."
   ),
-  "Lenth" = paste(
-    "Lenth, R. V. emmeans: Estimated marginal means, aka least-squares means",
-    "[R package]."
-  ),
+  
   "Salazar et al" = paste(
     "Salazar, J., Liang, D., Nguyen, T. Q., & Kirchhoff, K. (2020). Masked",
     "language model scoring. Proceedings of ACL 2020."
@@ -249,9 +266,16 @@ method_references <- c(
 )
 
 # The study's own references, and those that the methods cite.
-references <- function(analysis) {
-  methods <- paste(describe_methods(analysis), collapse = " ")
-  cited <- vapply(names(method_references), grepl, NA, methods, fixed = TRUE)
-  all <- c(analysis$design$references, unname(method_references[cited]))
+references <- function(analysis, methods) {
+  methods <- paste(unlist(methods), collapse = " ")
+  known <- c(
+    method_references,
+    Lenth = glue(
+      "Lenth, R. V. ({release_year('emmeans')}). emmeans: Estimated marginal means, aka
+      least-squares means [R package]."
+    )
+  )
+  cited <- vapply(names(known), grepl, NA, methods, fixed = TRUE)
+  all <- c(analysis$design$references, unname(known[cited]))
   sort(unique(enc2utf8(all)), method = "radix")
 }

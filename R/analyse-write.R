@@ -6,7 +6,7 @@ write_analysis <- function(analysis, out) {
   unlink(Sys.glob(file.path(out, ".partial-analysis-*")), recursive = TRUE)
   aside <- tempfile(".partial-analysis-", out)
   withr::defer(unlink(aside, recursive = TRUE))
-  for (folder in file.path(aside, c("tables", "figures"))) {
+  for (folder in file.path(aside, c("tables", "figures", "paper"))) {
     dir.create(folder, recursive = TRUE)
   }
   for (name in names(analysis$tables)) {
@@ -14,9 +14,19 @@ write_analysis <- function(analysis, out) {
       write_table(analysis$tables[[name]], file.path(aside, "tables", file))
     }
   }
-  figures <- save_figures(analysis, file.path(aside, "figures"))
-  write_text(report_html(analysis, figures), file.path(aside, "report.html"))
-  write_text(results_text(analysis), file.path(aside, "results.txt"))
+  screen <- analysis$first_screen
+  if (!is.null(screen$claims)) {
+    write_table(screen$claims, file.path(aside, "tables", "claims.csv"))
+  }
+  drawn <- report_figures(analysis, screen)
+  figures <- save_figures(analysis, drawn$plots, file.path(aside, "figures"))
+  lead <- if (length(drawn$lead)) figure_block(figures[[drawn$lead$name]], drawn$lead$caption)
+  blocks <- topic_blocks(analysis, figures)
+  texts <- analysis_texts(analysis)
+  write_paper(analysis, screen, lead, blocks, texts, file.path(aside, "paper"))
+  page <- report_html(analysis, screen, lead, blocks, texts, aside)
+  write_text(page, file.path(aside, "report.html"))
+  write_text(results_text(analysis, texts), file.path(aside, "results.txt"))
   write_reproduction(analysis, aside)
   move_in(aside, out)
 }
@@ -80,53 +90,13 @@ r_versions <- function() {
   c(R = format(getRversion()), vapply(packages, version_of, ""))
 }
 
-# Writes each as PNG and PDF, and returns the PNG files and their sizes.
-save_figures <- function(analysis, folder) {
-  figures <- from_topics("figures", analysis)
-  saved <- map_parallel(names(figures), function(name) {
-    plot <- figures[[name]](analysis)
+# Writes each as PNG and PDF, and returns their files and sizes.
+save_figures <- function(analysis, plots, folder) {
+  saved <- map_parallel(names(plots), function(name) {
+    plot <- plots[[name]](analysis)
     files <- file.path(folder, paste0(name, c(".png", ".pdf")))
     save_figure(plot, files)
-    list(file = files[1], inches = attr(plot, "inches"))
+    list(files = files, inches = attr(plot, "inches"))
   })
-  stats::setNames(saved, names(figures))
-}
-
-# One self-contained page. A section appears if the run has its tables.
-report_html <- function(analysis, figures) {
-  design <- analysis$design
-  parts <- list(
-    design = design,
-    tables = analysis$tables,
-    table = function(name, caption, ...) {
-      html_table(analysis$tables[[name]], caption, name, ...)
-    },
-    figure = function(name, ...) html_figure(figures[[name]], paste(...))
-  )
-  created <- substr(analysis$manifest$created, 1, 10)
-  opening <- list(
-    paragraphs(sprintf("A psylm report on scores of %s.", created), class = "note"),
-    paragraphs(design$description)
-  )
-  sections <- lapply(topics(), \(topic) topic$section(parts))
-  names(sections) <- vapply(topics(), `[[`, "", "title")
-  html_page(
-    run_title(analysis),
-    opening,
-    c(
-      list(
-        Findings = list(
-          bullets(describe_findings(analysis), class = "findings"),
-          paragraphs(design$materials, class = "caveat")
-        )
-      ),
-      sections,
-      list(
-        Items = item_browser(analysis),
-        `Results in APA style` = paragraphs(describe_results(analysis)),
-        Methods = paragraphs(describe_methods(analysis)),
-        References = paragraphs(references(analysis), class = "reference")
-      )
-    )
-  )
+  stats::setNames(saved, names(plots))
 }

@@ -1,10 +1,13 @@
 # The topics of an analysis, in the order of its report. Each is a list with a `title`
-# and any of these:
+# for the contents, the `question` that heads its section, and any of these:
 #
 #   tables    functions of the run, each giving a named list of data frames
 #   figures   a function of the analysis, giving plot functions named by their file
 #   findings, results, methods   functions of the analysis, giving paragraphs
-#   section   a function of the report's parts, giving HTML
+#   cautions  the same, for what a reader must know before trusting the answer
+#   headline  a function of the analysis, giving a headline() for the first screen
+#   items     a function of the analysis, giving the explorer's item_column()s
+#   section   a function of the report's parts, giving blocks
 #
 # Each gives nothing for a run that lacks its data.
 topics <- function() {
@@ -47,7 +50,8 @@ from_topics <- function(part, analysis) {
 #'
 #' Does all that `psylm analyse` does, with the same results: fits the models,
 #' and writes `tables/` (CSV and LaTeX), `figures/` (PNG and PDF),
-#' `report.html`, `results.txt` and `reproduce.R` with its data.
+#' `report.html`, `paper/` (Word, LaTeX and BibTeX), `results.txt` and
+#' `reproduce.R` with its data.
 #'
 #' @param run A run folder, or a run from [read_run()] or [as_run()].
 #' @param out The folder to write to; by default the run's own. With `NULL`,
@@ -73,6 +77,7 @@ analyse_run <- function(run, out = run$path) {
   }
   run <- exact_list(with_records_apart(run), c("psylm_analysis", "psylm_run"))
   if (!is.null(out)) {
+    run$first_screen <- first_screen(run)
     write_analysis(run, out)
   }
   run

@@ -25,8 +25,8 @@ plot_fit <- function(fit, by = NULL) {
     as.data.frame(means)[c(attr(means, "estName"), attr(means, "clNames"))],
     c("estimate", "conf.low", "conf.high")
   )
-  table$.x <- cell_labels(as.data.frame(means), utils::head(factors, 1))
-  table$.series <- cell_labels(as.data.frame(means), factors[-1])
+  table$.x <- cell_labels(as.data.frame(means), utils::head(factors, 1), "")
+  table$.series <- cell_labels(as.data.frame(means), factors[-1], "")
   table$.panel <- ""
   plot <- point_plot(table, "estimate", lines = length(factors) > 1) +
     list(if (fit$family == "choice") percent_axis()) +

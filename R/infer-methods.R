@@ -2,6 +2,8 @@
 
 version_of <- function(package) format(utils::packageVersion(package))
 
+release_year <- function(package) format(utils::packageDate(package), "%Y")
+
 # `fits` is a table of glance() rows, and `what` names their responses.
 describe_fits <- function(fits, what) {
   if (is.null(fits)) {

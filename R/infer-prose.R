@@ -2,22 +2,10 @@
 
 # A size with its unit and interval.
 size_text <- function(estimate, low, high, scale, interval = "95% CI") {
-  digits <- if (startsWith(scale, "percent")) {
-    1
-  } else {
-    decimals_for(c(low, high, estimate))
-  }
-  # A bound must not look like 0 if it is not.
-  ends <- c(low, high)
-  for (more in 1:2) {
-    digits <- digits + any(round(ends, digits) == 0 & abs(ends) > 1e-9, na.rm = TRUE)
-  }
-  shown <- function(x) {
-    if (scale == "percent") percent(x / 100, 1) else number(x, digits)
-  }
+  shown <- size_format(estimate, low, high, scale)
   paste0(
     shown(estimate),
-    if (!scale %in% c("percent", "response")) paste0(" ", scale),
+    unit_suffix(scale),
     if (!is.na(low)) paste0(", ", interval, " ", interval_text(low, high, shown))
   )
 }

@@ -16,12 +16,14 @@ write_table <- function(table, file) {
   local_utf8()
   switch(
     tolower(tools::file_ext(file)),
-    csv = write_text(readr::format_csv(inert_cells(table), na = ""), file, end = ""),
+    csv = write_text(csv_text(table), file, end = ""),
     tex = write_text(latex_table(table), file),
     refuse("The file's name must end in .csv or .tex: ", file)
   )
   invisible(file)
 }
+
+csv_text <- function(table) readr::format_csv(inert_cells(table), na = "")
 
 inert_cells <- function(table) {
   inert <- function(text) {
@@ -31,58 +33,6 @@ inert_cells <- function(table) {
   texts <- vapply(table, \(x) is.character(x) || is.factor(x), NA)
   table[texts] <- lapply(table[texts], \(x) inert(as.character(x)))
   stats::setNames(table, inert(names(table)))
-}
-
-latex_table <- function(table) {
-  long <- if (length(unique(table[["note"]])) > 1) "note"
-  shown <- display_table(table, hide = c(long, "call", "first", "second"))
-  # The empty group keeps a leading [ or * from extending the \\ before it.
-  row <- function(cells) {
-    paste0("{}", paste(latex_text(cells), collapse = " & "), " \\\\")
-  }
-  alignment <- paste(ifelse(shown$numeric, "r", "l"), collapse = "")
-  c(
-    sprintf("\\begin{tabular}{%s}", alignment),
-    "\\toprule",
-    row(names(shown$cells)),
-    "\\midrule",
-    apply(shown$cells, 1, row),
-    "\\bottomrule",
-    "\\end{tabular}",
-    if (nzchar(shown$footnote)) {
-      sprintf("\\par{\\footnotesize %s}", latex_text(shown$footnote))
-    }
-  )
-}
-
-latex_text <- function(text) {
-  escapes <- c(
-    "\\" = "\\textbackslash{}",
-    "~" = "\\textasciitilde{}",
-    "&" = "\\&",
-    "^" = "\\textasciicircum{}",
-    "<" = "\\textless{}",
-    ">" = "\\textgreater{}",
-    "|" = "\\textbar{}",
-    "%" = "\\%",
-    "$" = "\\$",
-    "#" = "\\#",
-    "_" = "\\_",
-    "{" = "\\{",
-    "}" = "\\}",
-    "`" = "\\textasciigrave{}",
-    "\n" = " "
-  )
-  escapes[c("\u2013", "\u00b2", "\u2212")] <- c("--", "$^2$", "$-$")
-  vapply(
-    strsplit(text, ""),
-    function(characters) {
-      special <- characters %in% names(escapes)
-      characters[special] <- escapes[characters[special]]
-      paste(characters, collapse = "")
-    },
-    ""
-  )
 }
 
 write_text <- function(lines, file, end = "\n") {

@@ -1,92 +1,132 @@
-max_browsed_tokens <- 400000
+# The item explorer. The page holds its data as JSON, and explorer.js shows it as text.
 
-# A searchable list of the stimuli, with each model's outcomes and tokens. The
-# page holds them as JSON, and its script shows them as text.
-item_browser <- function(run) {
-  stimuli <- run$stimuli
-  if (is.null(stimuli) || is.null(run$tokens)) {
+# Whether a row of the explorer holds all levels of the first factor, as it does where
+# their difference is what the study measures.
+pairs_levels <- function(run) {
+  design <- run$design
+  length(design$factors) > 0 &&
+    is.null(design$condition) &&
+    !NROW(run$trials) &&
+    anyDuplicated(unique(run$stimuli[c(design$by, "item", design$factors)])[-(length(design$by) + 2)]) > 0
+}
+
+# `columns` come from item_column(). Without any, the result is NULL.
+explorer_data <- function(run, columns) {
+  if (!length(columns)) {
     return(NULL)
   }
   design <- run$design
-  keys <- c(design$by, "item", design$factors)
-  cell <- group_ids(stimuli, keys)
-  size <- cumsum(tabulate(cell[run$tokens$stimulus], max(cell)))
-  last <- max(sum(size <= max_browsed_tokens), 1)
-  shown <- stimuli[cell <= last, ]
-  cells <- shown[!duplicated(cell[cell <= last]), ]
-  labels <- lapply(union(keys, design$clusters), \(name) paste(name, cells[[name]]))
-  models <- as.character(unique(run$scores$model))
-  data <- list(
-    models = as.character(short_names(models)),
-    score = score_title(design),
-    cells = do.call(paste, c(labels, sep = ", ")),
-    cell = cell[cell <= last] - 1,
-    condition = as.character(cell_labels(shown, design$condition, "")),
-    context = shown$context,
-    text = shown$text,
-    results = lapply(models, browsed_results, run, shown, cells, keys)
-  )
-  json <- jsonlite::toJSON(data, na = "null", digits = 3)
+  paired <- pairs_levels(run)
+  trials <- surprisal_trials(run)
+  stimuli <- run$stimuli
+  within <- c(if (paired) design$factors[1], if (NROW(run$trials) || is_choice(design)) design$condition)
+  keys <- setdiff(c(design$by, "item", design$factors, design$condition), within)
+  rows <- if (is.null(trials[["prediction"]])) stimuli %||% trials else trials
+  row_keys <- c(keys, intersect("prediction", names(trials)))
+  rows <- rows[!duplicated(group_ids(rows, row_keys)), ]
+  columns <- lapply(columns, explorer_column, rows, row_keys, design)
+  columns <- Filter(\(column) !all(is.na(column$values)), columns)
+  labels <- lapply(union(row_keys, design$clusters), function(name) {
+    values <- rows[[name]]
+    values <- if (is.factor(values)) droplevels(values) else factor(values, unique(values))
+    list(name = spoken(name), levels = I(levels(values)), codes = I(as.integer(values) - 1L))
+  })
   list(
-    paragraphs(paste(
-      c(
-        "Search for words, an item or a condition. Open a row to see each token's",
-        "surprisal.",
-        if (last < max(cell)) {
-          sprintf(
-            "This lists the first %s of %s; tokens.csv.gz has them all.",
-            count_text(last),
-            count_text(max(cell))
-          )
-        }
-      ),
-      collapse = " "
-    )),
-    tag(
-      "input",
-      id = "item-search",
-      type = "search",
-      placeholder = "Search the items",
-      `aria-label` = "Search the items"
-    ),
-    tag("p", id = "item-count", class = "note"),
-    tag("div", id = "item-list"),
-    tag(
-      "script",
-      id = "item-data",
-      type = "application/json",
-      htmltools::HTML(gsub("<", "\\u003c", json, fixed = TRUE))
-    )
+    labels = labels,
+    columns = with_disagreement(columns),
+    outcomes = I(c(unlist(design$choice[c("over", "option")]) %||% c("incorrect", "correct"), "tie")),
+    texts = if (!is.null(stimuli)) {
+      list(
+        row = I(match_rows(rows, stimuli, keys) - 1L),
+        group = I(match_rows(stimuli, stimuli, keys) - 1L),
+        text = I(stimuli$text),
+        context = I(stimuli$context),
+        condition = I(as.character(cell_labels(stimuli, within, ""))),
+        minuend = if (paired) design$levels[[within]][1] else design$choice$over
+      )
+    },
+    words = packed_json(explorer_words(run))
   )
 }
 
-browsed_results <- function(model, run, shown, cells, keys) {
-  own <- function(table) table[table$model == model, ]
-  tokens <- own(run$tokens)
-  scores <- own(run$scores)
-  trials <- own(run$trials[run$trials$method == "surprisal", ])
-  stimulus <- factor(tokens$stimulus, shown$stimulus)
-  joined <- function(x) {
-    unname(vapply(split(x, stimulus), paste, "", collapse = "\u001f"))
-  }
-  outcomes <- character(nrow(cells))
-  if (nrow(trials)) {
-    names <- unlist(run$design$choice) %||% c("correct", "incorrect")
-    said <- ifelse(trials$tie == 1, "tie", names[2 - trials$outcome])
-    cell <- factor(match_rows(trials, cells, keys), seq_len(nrow(cells)))
-    outcomes <- vapply(
-      split(replace(said, is.na(said), "no score"), cell),
-      toString,
-      ""
-    )
-  }
+explorer_column <- function(values, rows, keys, design) {
+  values <- values[!is.na(values$.value), ]
+  keys <- intersect(keys, names(values))
+  ids <- group_ids(values, keys)
+  at <- match_rows(rows, values, keys)
+  means <- rowsum(values$.value, ids)[, 1] / tabulate(ids)
   list(
-    outcome = unname(outcomes),
-    score = scores[[measure_column(run$design)]][match(
-      shown$stimulus,
-      scores$stimulus
-    )],
-    tokens = joined(tokens$token),
-    surprisals = joined(number(tokens$surprisal, 1))
+    source = values$.source[1],
+    what = values$.what[1],
+    versus = values$.versus[1],
+    values = I(unname(means[ids[at]])),
+    outcomes = if (!is.null(values[[".outcome"]])) I(values$.outcome[at])
+  )
+}
+
+# Adds each model's `gap` from people: how far apart the two are on an item, when each
+# is in standard deviations over items. Where the direction of their relation is not
+# known, it is taken from their correlation.
+with_disagreement <- function(columns) {
+  comparable <- Filter(\(column) !is.na(column$versus), columns)
+  people <- Find(\(column) column$source == "people", comparable)$values
+  lapply(columns, function(column) {
+    both <- !is.na(column$values + (people %||% NA))
+    if (column$source != "people" && !is.na(column$versus) && sum(both) > 3) {
+      standard <- function(x) (x - mean(x[both])) / stats::sd(x[both])
+      own <- standard(column$values)
+      theirs <- standard(people)
+      opposed <- column$versus == 0 && isTRUE(sum(own[both] * theirs[both]) < 0)
+      gap <- abs(theirs - if (opposed) -own else own)
+      column$gap <- if (any(is.finite(gap))) I(as.vector(gap))
+    }
+    column[names(column) != "versus"]
+  })
+}
+
+# The scored words of all texts in order, and each model's surprisal for them.
+explorer_words <- function(run) {
+  tokens <- run$tokens
+  if (!NROW(tokens)) {
+    return(NULL)
+  }
+  place <- c("stimulus", "word_position")
+  ids <- group_ids(tokens, place)
+  words <- tokens[!duplicated(ids), c(place, "word")]
+  in_order <- order(words$stimulus, words$word_position)
+  per_token <- identical(run$design$scoring$measure, "mean")
+  models <- lapply(split(seq_along(ids), tokens$model, drop = TRUE), function(at) {
+    sums <- rep(NA_real_, nrow(words))
+    sums[unique(ids[at])] <- rowsum(tokens$surprisal[at], ids[at], reorder = FALSE)
+    scored <- tokens$stimulus[at][!is.na(tokens$surprisal[at])]
+    list(
+      name = model_names(tokens$model[at[1]], run$design),
+      hundredths = I(as.integer(round(100 * sums[in_order]))),
+      tokens = if (per_token) I(tabulate(scored, nrow(run$stimuli)))
+    )
+  })
+  list(
+    unit = run$design$scoring$unit,
+    counts = I(tabulate(words$stimulus, nrow(run$stimuli))),
+    words = I(words$word[in_order]),
+    models = unname(models)
+  )
+}
+
+page_json <- function(data) {
+  jsonlite::toJSON(data, auto_unbox = TRUE, na = "null", null = "null", digits = 6)
+}
+
+# The words are most of a large page, and are needed only once an item is opened.
+packed_json <- function(data) {
+  if (!is.null(data)) base64(memCompress(charToRaw(enc2utf8(page_json(data))), "gzip"))
+}
+
+html_explorer <- function(data) {
+  json <- gsub("<", "\\u003c", page_json(data), fixed = TRUE)
+  list(
+    tag("div", id = "explorer"),
+    tag("noscript", "The explorer needs JavaScript. The run's CSV files hold its data."),
+    tag("script", id = "item-data", type = "application/json", htmltools::HTML(json))
   )
 }

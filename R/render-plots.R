@@ -31,7 +31,7 @@ choice_bars <- function(rates, design) {
       na.rm = TRUE
     ) +
     reference_line(0.5) +
-    ggplot2::scale_fill_manual(NULL, values = c("#3D95CB", "#F6DDA6")) +
+    ggplot2::scale_fill_manual(NULL, values = c("#7C93AC", "#E9E2D0")) +
     percent_axis() +
     ggplot2::labs(x = factor_title(design), y = "Share of choices")
   in_panels(plot)
@@ -41,28 +41,39 @@ choice_bars <- function(rates, design) {
 # of the plot for each group, of which there can be dozens.
 models_plot <- function(table, y, design) {
   table$.series <- table$.model
-  models <- nlevels(table$.model)
+  models <- length(unique(table$.model))
   if (!length(design$factors)) {
-    table$.x <- factor(table$.group, rev(levels(table$.group)))
-    plot <- point_plot(table, y) +
+    alone <- nlevels(table$.group) == 1
+    lines <- if (alone) table$.model else table$.group
+    table$.x <- factor(lines, rev(levels(lines)))
+    plot <- point_plot(table, y, design = design) +
+      list(if (alone) ggplot2::guides(colour = "none", shape = "none")) +
       ggplot2::coord_flip() +
       ggplot2::scale_x_discrete(NULL, labels = \(x) wrap_labels(x, 44)) +
       theme_psylm()
-    line <- max(0.22, 0.12 * models)
+    line <- if (alone) 0.28 else max(0.22, 0.12 * models)
     return(sized(plot, text_width, 1.4 + models / 12 + line * nlevels(table$.x)))
   }
   table$.panel <- table$.group
-  if (models > length(okabe_ito)) {
-    table$.panel <- panel_labels(table, c(".model", ".group"))
-    table$.series <- ""
-  }
-  plot <- point_plot(table, y) + ggplot2::labs(x = factor_title(design))
-  in_panels(plot, across = if (models %in% 3:7) 3 else 5)
+  plot <- point_plot(table, y, design = design) + ggplot2::labs(x = factor_title(design))
+  in_crowded_panels(plot)
 }
 
-# A row of panels for each model, and a column for each group.
+# As many panels across as leave room for each cell's points.
+in_crowded_panels <- function(plot, height = 2.5) {
+  points <- length(unique(plot$data$.x)) * length(unique(plot$data$.series))
+  plot <- in_panels(plot, across = min(max(45 %/% points, 1), 5), height = height)
+  inches <- attr(plot, "inches")
+  sized(plot, max(inches[1], min(3 + points / 4, text_width)), inches[2])
+}
+
+# A row of panels for each model and a column for each group, if none would be empty.
 model_by_group <- function(plot, scales = "fixed") {
   across <- nlevels(plot$data$.group)
+  if (across == 1 || n_groups(plot$data, c(".model", ".group")) < across * n_groups(plot$data, ".model")) {
+    plot$data$.panel <- panel_labels(plot$data, c(".model", ".group"))
+    return(in_panels(plot, height = 1.9, scales = scales))
+  }
   plot <- plot +
     ggplot2::facet_grid(
       .model ~ .group,
@@ -71,7 +82,7 @@ model_by_group <- function(plot, scales = "fixed") {
     ) +
     theme_psylm() +
     cell_axis(plot$data$.x, text_width / across)
-  sized(plot, text_width, 1.7 + 1.5 * nlevels(plot$data$.model))
+  sized(plot, text_width, 1.7 + 1.5 * n_groups(plot$data, ".model"))
 }
 
 # The first factor's effect along the regions, with a colour for each level of the
@@ -89,10 +100,16 @@ difference_plot <- function(table, design) {
   table$.series <- cell_labels(table, utils::head(others, 1), "")
   table$.panel <- panel_labels(table, c(".model", design$by, others[-1]))
   what <- if (length(contrasts) > 1) "difference" else contrast_words(contrasts)
-  plot <- point_plot(table, "mean") +
+  # With nothing else to tell apart, the models share a panel.
+  by_model <- !length(others)
+  if (by_model) {
+    table$.series <- table$.model
+    table$.panel <- panel_labels(table, design$by)
+  }
+  plot <- point_plot(table, "mean", design = if (by_model) design) +
     reference_line(0) +
-    ggplot2::labs(x = "Region", y = score_title(design, what))
-  in_panels(plot, across = if (nlevels(table$.x) > 4) 2 else 3, height = 2.6)
+    ggplot2::labs(x = "Region", y = wrap_labels(score_title(design, what), 34))
+  if (by_model) in_crowded_panels(plot, 2.6) else in_panels(plot, across = if (nlevels(table$.x) > 4) 2 else 3, height = 2.6)
 }
 
 max_plotted_residuals <- 2000
@@ -121,7 +138,7 @@ residual_plot <- function(fits) {
   lines <- data.frame(kind = factor(kinds, kinds), slope = 0:1)
   plot <- ggplot2::ggplot(points, aes(.data$x, .data$y)) +
     ggplot2::geom_point(
-      colour = okabe_ito[1],
+      colour = neutral_colour,
       size = if (nrow(points) > 600) 0.8 else 1.5,
       stroke = 0,
       alpha = 0.6

@@ -85,7 +85,8 @@ display_table <- function(table, hide = character(), headers = character()) {
     bounds <- paste0(stem, c(".low", ".high"))
     if (all(bounds %in% names(table))) {
       like <- if (stem == "conf") c(intersect("rate", names(table)), "")[1] else stem
-      digits <- decimals_for(c(table[[bounds[1]]], table[[bounds[2]]]))
+      ends <- c(table[[bounds[1]]], table[[bounds[2]]])
+      digits <- if (like == "rate") percent_digits(ends, 1) else decimals_for(ends)
       cells[[bounds[1]]] <- interval_text(
         table[[bounds[1]]],
         table[[bounds[2]]],
@@ -115,7 +116,7 @@ format_column <- function(
   x,
   name,
   whole = all(x == round(x), na.rm = TRUE),
-  digits = decimals_for(x)
+  digits = NULL
 ) {
   if (name == "model") {
     x <- short_names(x)
@@ -128,7 +129,7 @@ format_column <- function(
   }
   name <- sub("^(odds|first)\\.", "", name)
   if (name %in% percent_columns) {
-    percent(x)
+    percent(x, digits %||% percent_digits(x, 1))
   } else if (name == "p.value") {
     p_text(x)
   } else if (name %in% c("df", "df.residual")) {
@@ -142,6 +143,22 @@ format_column <- function(
   } else if (whole && all(is.finite(x) | is.na(x))) {
     count_text(x)
   } else {
-    number(x, digits)
+    number(x, digits %||% decimals_for(x))
   }
+}
+
+# R names a coefficient by joining its factor and its level, as in "orderactive first".
+with_spoken_terms <- function(table, design) {
+  if (is.character(table[["term"]]) && is.null(table[["verdict"]])) {
+    levels <- design$levels
+    levels$order <- paste(unlist(design$choice), "first")
+    names <- rep(names(levels), lengths(levels))
+    joined <- paste0(names, unlist(levels))
+    apart <- paste0(spoken(names), " (", unlist(levels), ")")
+    table$term <- vapply(strsplit(table$term, ":", fixed = TRUE), FUN.VALUE = "", \(x) {
+      at <- match(gsub("`", "", x, fixed = TRUE), gsub("`", "", joined, fixed = TRUE))
+      paste(ifelse(is.na(at), x, apart[at]), collapse = " \u00d7 ")
+    })
+  }
+  table
 }

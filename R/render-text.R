@@ -13,10 +13,22 @@ proportion <- function(x, digits = 2) sub("^(-?)0\\.", "\\1.", number(x, digits)
 
 percent <- function(x, digits = 0) {
   text <- number(100 * x, digits)
-  # Rounding must not make a rate look like a floor or a ceiling.
-  hidden <- round(100 * x, digits) %in% c(0, 100) & !round(x, 9) %in% 0:1
+  hidden <- looks_extreme(x, digits)
   text[hidden] <- number(100 * x[hidden], digits + 1)
   or_dash(paste0(text, "%"), x)
+}
+
+# Rounding must not make a rate look like a floor or a ceiling.
+looks_extreme <- function(x, digits) {
+  round(100 * x, digits) %in% c(0, 100) & !round(x, 9) %in% 0:1
+}
+
+# The decimals for rates that stand together, so that they have one precision.
+percent_digits <- function(x, digits) digits + any(looks_extreme(x, digits))
+
+# A hyphen before a number, as the minus sign that print has.
+with_minus <- function(text) {
+  gsub("(^|[ (\\[])-(?=\\.?\\d)", "\\1\u2212", text, perl = TRUE)
 }
 
 # Rounding must not carry a p value across the line that decides a verdict.
@@ -66,6 +78,12 @@ short_names <- function(models) {
   models
 }
 
+# The short names that some models have among all of a run's.
+model_names <- function(models, design) {
+  every <- union(design$all_models, as.character(models))
+  as.character(short_names(every))[match(models, every)]
+}
+
 test_text <- function(statistic, df) {
   ifelse(
     is.finite(df),
@@ -89,6 +107,15 @@ capitalised <- function(text) {
 paragraph <- function(...) {
   sentences <- unlist(list(...))
   if (length(sentences)) paste(sentences[nzchar(sentences)], collapse = " ")
+}
+
+# A paragraph whose first sentence goes on from an `opening`, such as "For gpt2".
+opened_by <- function(opening, ...) {
+  text <- paragraph(...)
+  if (!length(opening) || !isTRUE(nzchar(text))) {
+    return(text)
+  }
+  paste0(opening, ", ", sub("^(\\p{Lu})(?=\\p{Ll})", "\\L\\1", text, perl = TRUE))
 }
 
 # A column's name as words.
@@ -123,11 +150,24 @@ for_each_model <- function(analysis, needed, describe) {
   names <- as.character(short_names(every))[match(models, every)]
   paragraphs <- Map(
     function(model, name) {
-      own <- lapply(analysis$tables, \(table) table[table[["model"]] %in% model, ])
+      own <- lapply(analysis$tables, function(table) {
+        vctrs::vec_slice(table, which(table[["model"]] %in% model))
+      })
       describe(name, exact_list(Filter(NROW, own)), analysis$design)
     },
     models,
     names
   )
   unlist(paragraphs, use.names = FALSE)
+}
+
+# What a figure's bars are. Where conditions share items, they do not show a difference.
+interval_phrase <- function(design, of_means = FALSE) {
+  units <- if (length(design$clusters)) spoken(design$clusters) else "item"
+  paragraph(
+    glue("Bars are 95% intervals that allow for clustering by {and_list(units)}."),
+    if (of_means && length(design$factors)) {
+      "They are of each mean; the tables have those of the differences between means."
+    }
+  )
 }

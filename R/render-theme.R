@@ -1,45 +1,72 @@
-# Okabe and Ito's colours, which stay distinct under colour blindness.
-okabe_ito <- c(
-  "#0072B2",
-  "#E69F00",
-  "#009E73",
-  "#CC79A7",
-  "#56B4E9",
-  "#D55E00",
-  "#666666"
+# Okabe and Ito's colours, which stay distinct under colour blindness, and then five of
+# Paul Tol's. With 13 shapes, no two of 156 models look alike.
+# fmt: skip
+model_colours <- c(
+  "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288",
+  "#999933", "#882255", "#44AA99", "#AA4499", "#777777"
 )
+model_shapes <- c(16, 17, 18, 1, 2, 5, 6, 0, 3, 8, 7, 9, 10)
+# Conditions have colours of their own, so that none is taken for a model.
+condition_colours <- c("#004488", "#BB5566", "#C49A1C", "#225522", "#7B5EA7", "#663333")
+neutral_colour <- "#44505C"
 text_width <- 7.5 # Inches.
 
 palette_of <- function(n) {
-  if (n <= length(okabe_ito)) {
-    okabe_ito[seq_len(n)]
+  if (n <= length(condition_colours)) {
+    condition_colours[seq_len(n)]
   } else {
     grDevices::hcl.colors(n + 1, "viridis")[seq_len(n)]
   }
 }
 
-# Colours and shapes for the levels of one variable.
-series_scales <- function(series, colours = NULL) {
-  n <- length(unique(series))
+# The colour and shape of each value of a variable. With a `design`, the values are
+# models, which are known by their place in the run, or people, who are black.
+series_looks <- function(series, design = NULL) {
+  values <- levels(factor(series))
+  if (is.null(design)) {
+    colours <- if (length(values) == 1) neutral_colour else palette_of(length(values))
+    return(list(colours = colours, shapes = rep_len(c(15, 16, 17, 18, 0, 1, 2), length(values))))
+  }
+  place <- match(values, model_names(design$all_models, design)) - 1
+  looks <- list(
+    colours = model_colours[place %% length(model_colours) + 1],
+    shapes = model_shapes[place %% length(model_shapes) + 1]
+  )
+  other <- which(is.na(place))
+  looks$colours[other] <- rep_len(c("black", "grey50"), length(other))
+  looks$shapes[other] <- rep_len(c(15, 12), length(other))
+  lapply(looks, stats::setNames, values)
+}
+
+series_scales <- function(series, design = NULL, legend = TRUE) {
+  looks <- series_looks(series, design)
+  n <- length(looks$colours)
   labels <- \(x) wrap_labels(x, 36)
-  guide <- ggplot2::guide_legend(ncol = if (n > 4) 3 else n, byrow = TRUE)
+  widest <- max(nchar(as.character(unique(series)), "width"), 1)
+  across <- min(n, max(2, 78 %/% (min(widest, 36) + 5)))
+  guide <- if (legend && n > 1) ggplot2::guide_legend(ncol = across, byrow = TRUE, order = 1) else "none"
   list(
-    ggplot2::scale_colour_manual(
-      NULL,
-      values = colours %||% palette_of(n),
-      labels = labels,
-      guide = guide
-    ),
-    ggplot2::scale_shape_manual(
-      NULL,
-      values = rep_len(c(16, 17, 15, 18, 1, 2, 0), n),
-      labels = labels,
-      guide = guide
-    )
+    ggplot2::scale_colour_manual(NULL, values = looks$colours, labels = labels, guide = guide),
+    ggplot2::scale_shape_manual(NULL, values = looks$shapes, labels = labels, guide = guide)
   )
 }
 
-theme_psylm <- function() {
+# Points in their models' looks, where a panel or an axis names the model. `models` is
+# the data's column `.series`.
+model_points <- function(models, design, ...) {
+  c(
+    ggplot2::geom_point(aes(colour = .data$.series, shape = .data$.series), ..., na.rm = TRUE),
+    series_scales(models, design, legend = FALSE)
+  )
+}
+
+# Building a theme takes as long as drawing a small figure, so it is built once.
+theme_psylm <- local({
+  theme <- NULL
+  function() theme <<- theme %||% new_theme()
+})
+
+new_theme <- function() {
   ggplot2::theme_bw(base_size = 11) +
     ggplot2::theme(
       panel.grid.minor = ggplot2::element_blank(),
@@ -136,7 +163,8 @@ in_panels <- function(plot, across = 4, height = 2.5, scales = "fixed") {
     plot <- plot + cell_axis(cells, width / across)
     margin <- margin + 0.7 * is_crowded(cells, width / across)
   }
-  sized(plot, width, margin + height * ceiling(n / across))
+  series <- length(unique(plot$data[[".series"]]))
+  sized(plot, width, margin + 0.08 * max(series - 3, 0) + height * ceiling(n / across))
 }
 
 sized <- function(plot, width, height) {
@@ -149,10 +177,11 @@ panel_labels <- function(table, columns) {
   cell_labels(table, used, "")
 }
 
-# Estimates with their intervals, side by side for each `.series`.
-point_plot <- function(table, y, lines = FALSE, colours = NULL) {
+# Estimates with their intervals, side by side for each `.series`. Give the `design`
+# if those are models.
+point_plot <- function(table, y, lines = FALSE, design = NULL, bars = TRUE) {
   dodge <- ggplot2::position_dodge(if (lines) 0.3 else 0.6)
-  several <- length(unique(table$.series)) > 1
+  
   ggplot2::ggplot(
     table,
     aes(
@@ -168,15 +197,14 @@ point_plot <- function(table, y, lines = FALSE, colours = NULL) {
         ggplot2::geom_line(position = dodge, linewidth = 0.5, na.rm = TRUE)
       }
     ) +
-    ggplot2::geom_linerange(
+    list(if (bars) {ggplot2::geom_linerange(
       aes(ymin = .data$conf.low, ymax = .data$conf.high),
       position = dodge,
       linewidth = 0.5,
       na.rm = TRUE
-    ) +
+    )}) +
     ggplot2::geom_point(position = dodge, size = 2.2, na.rm = TRUE) +
-    series_scales(table$.series, colours) +
-    list(if (!several) ggplot2::guides(colour = "none", shape = "none"))
+    series_scales(table$.series, design)
 }
 
 reference_line <- function(at) {

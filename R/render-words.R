@@ -33,8 +33,8 @@ plot_words <- function(scores, text = NULL) {
   words$.x <- factor(seq_len(nrow(words)))
   unit <- if (!is.null(scores[["unit"]])) paste0(" (", scores$unit[1], ")")
   plot <- ggplot2::ggplot(words, aes(.data$.x, .data$surprisal, group = .data$id)) +
-    ggplot2::geom_line(colour = okabe_ito[1], na.rm = TRUE) +
-    ggplot2::geom_point(colour = okabe_ito[1], na.rm = TRUE) +
+    ggplot2::geom_line(colour = model_colours[1], na.rm = TRUE) +
+    ggplot2::geom_point(colour = model_colours[1], na.rm = TRUE) +
     ggplot2::facet_wrap("line", ncol = 1, scales = "free_x") +
     ggplot2::scale_x_discrete(labels = \(x) words$word[as.integer(x)]) +
     ggplot2::expand_limits(y = 0) +

@@ -195,6 +195,7 @@ as_opened_run <- function(x) {
       "own, see as_run()."
     )
   }
+  x$design$all_models <- run_models(x)
   with_free_labels(x, result_columns)
 }
 

@@ -2,6 +2,7 @@
 cloze_topic <- function() {
   list(
     title = "Cloze",
+    question = "Do the models expect the words that people do?",
     tables = list(cloze_tables),
     figures = \(x) if (!is.null(x$tables$cloze_comparison)) list(cloze = plot_cloze),
     findings = \(x) for_each_model(x, "cloze_summary", describe_cloze),
@@ -9,6 +10,8 @@ cloze_topic <- function() {
       for_each_model(x, "cloze_summary", \(...) describe_cloze(..., stats = TRUE))
     },
     methods = describe_cloze_methods,
+    headline = cloze_headline,
+    items = cloze_items,
     section = cloze_section
   )
 }
@@ -141,6 +144,50 @@ describe_cloze_methods <- function(analysis) {
   )
 }
 
+cloze_headline <- function(analysis) {
+  tables <- analysis$tables
+  if (is.null(tables$cloze_summary)) {
+    return(NULL)
+  }
+  design <- analysis$design
+  claims <- correlation_claims(tables$cloze_comparison, design, "r over normed words", "cloze probability against people's")
+  own <- tables$cloze_summary
+  shares <- claim_rows(
+    cbind(own, p.value = NA_real_),
+    design,
+    "share of samples",
+    "the commonest word",
+    estimate = 100 * own$top_share,
+    conf.low = NA_real_,
+    conf.high = NA_real_,
+    scale = "percent",
+    null = NA_real_
+  )
+  headline(
+    c(
+      if (!is.null(claims)) answer_claim(claims, "the correlation with people's cloze probabilities"),
+      glue(
+        "The commonest word of {some_models(shares$model, shares$model)} made up
+        {size_range(shares)} of the samples, on average."
+      )
+    ),
+    stack_rows(list(claims, shares)),
+    "cloze",
+    "Each word's cloze probability, for people and for each model.",
+    compares = TRUE
+  )
+}
+
+# How predictable each text's next word is.
+cloze_items <- function(run) {
+  if (!is.null(run$cloze)) {
+    what <- "share of the commonest word"
+    own <- commonest_words(run$cloze, c("model", "stimulus"))
+    people <- if (isTRUE(run$design$norms_complete)) commonest_words(run$cloze_norms, "stimulus")
+    c(item_column(run, people, "probability", what, versus = 1), item_column(run, own, "probability", what, versus = 1))
+  }
+}
+
 cloze_section <- function(parts) {
   section_if(
     parts$tables$cloze_summary,
@@ -172,17 +219,16 @@ cloze_section <- function(parts) {
 #' @rdname plot_choices
 #' @export
 plot_cloze <- function(run) {
-  points <- cloze_points(as_opened_run(run))
+  run <- as_opened_run(run)
+  points <- cloze_points(run)
   if (is.null(points)) {
     refuse("This run has no cloze task with human norms.")
   }
-  points$.panel <- short_names(points$model)
+  points$.series <- points$.panel <- short_names(points$model)
   plot <- ggplot2::ggplot(points, aes(.data$people, .data$probability)) +
     ggplot2::geom_abline(linetype = "dashed", colour = "grey45") +
-    ggplot2::geom_point(
-      colour = okabe_ito[1],
-      size = 1.5,
-      stroke = 0,
+    model_points(
+points$.series, run$design, size = 1.5,
       alpha = min(0.8, max(0.2, 500 * nlevels(points$.panel) / nrow(points)))
     ) +
     percent_axis("x") +

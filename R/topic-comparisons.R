@@ -3,6 +3,7 @@
 comparison_topic <- function() {
   list(
     title = "Further comparisons",
+    question = "What do the study's further comparisons show?",
     tables = list(comparison_tables),
     figures = function(analysis) {
       if (!is.null(analysis$tables$differentials)) {
@@ -17,6 +18,8 @@ comparison_topic <- function() {
     methods = \(x) {
       paragraph(describe_fits(x$tables$differential_fits, "each comparison"))
     },
+    headline = comparison_headline,
+    items = comparison_items,
     section = comparison_section
   )
 }
@@ -113,7 +116,8 @@ describe_comparison_findings <- function(name, tables, design) {
       )
     }
   })
-  paragraph(glue("For {name}:"), each, describe_comparison_contrasts(tables, design))
+  planned <- describe_comparison_contrasts(tables, design)
+  unlist(lapply(c(each, list(planned)), \(text) opened_by(glue("For {name}"), text)))
 }
 
 describe_comparison_contrasts <- function(tables, design, stats = FALSE) {
@@ -141,7 +145,22 @@ describe_comparison_results <- function(name, tables, design) {
     )
   })
   planned <- describe_comparison_contrasts(tables, design, stats = TRUE)
-  c(unlist(each), if (length(planned)) paragraph(glue("For {name}:"), planned))
+  c(unlist(each), opened_by(glue("For {name}"), planned))
+}
+
+comparison_headline <- function(analysis) {
+  design <- analysis$design
+  planned <- analysis$tables$differential_planned
+  if (!is.null(planned)) {
+    claims <- claim_rows(planned, design, "surprisal", planned$contrast, design$by)
+    claims$part <- contrast_words(claims$part)
+    headline(answer_effects(claims), claims)
+  }
+}
+
+comparison_items <- function(run) {
+  rows <- run$comparisons
+  item_column(run, rows, "difference", rows$comparison, score_unit(run$design))
 }
 
 comparison_section <- function(parts) {

@@ -2,6 +2,7 @@
 critical_topic <- function() {
   list(
     title = "The critical region",
+    question = "What happens in the critical region?",
     tables = list(critical_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$critical_differences)) list(critical = plot_critical)
@@ -11,6 +12,8 @@ critical_topic <- function() {
       for_each_model(x, "critical_effects", \(...) describe_critical(..., stats = TRUE))
     },
     methods = describe_critical_methods,
+    headline = critical_headline,
+    items = critical_items,
     section = critical_section
   )
 }
@@ -58,7 +61,9 @@ describe_critical <- function(name, tables, design, stats = FALSE) {
   unlist(lapply(split_rows(tables$effects, design$by), function(effects) {
     where <- if (length(design$by)) glue(", in {part_labels(effects, design$by)[1]}")
     each <- lapply(split_rows(effects, "region"), in_region)
-    paragraph(glue("For {name}{where}:"), each)
+    rest <- if (stats) lapply(each[-1], paragraph) else list(paragraph(each[-1]))
+    c(opened_by(glue("For {name}{where}"), each[1]), unlist(rest))
+
   }))
 }
 
@@ -87,6 +92,27 @@ describe_critical_methods <- function(analysis) {
     },
     describe_fits(fits, "surprisal there")
   )
+}
+
+critical_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "critical_", data.frame(region = "critical"))
+  claims <- effect_claims(tables, design, "surprisal in the critical region", design$by)
+  headline(
+    answer_effects(claims),
+    claims,
+    "critical",
+    "The effect on surprisal in the critical region and after it, with 95% intervals."
+  )
+}
+
+critical_items <- function(run) {
+  scores <- run$regions
+  if (!is.null(scores[["region_role"]])) {
+    design <- run$design
+    scores <- scores[scores$region_role == "critical", ]
+    item_column(run, scores, measure_column(design), "critical region", score_unit(design), 0)
+  }
 }
 
 critical_section <- function(parts) {

@@ -2,6 +2,7 @@
 difference_topic <- function() {
   list(
     title = "Surprisal differences",
+    question = "How strong was each preference?",
     tables = list(difference_summaries, difference_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$mean_differences)) {
@@ -13,6 +14,7 @@ difference_topic <- function() {
     },
     results = \(x) for_each_model(x, "difference_fits", describe_difference_results),
     methods = describe_difference_methods,
+    headline = difference_headline,
     section = difference_section
   )
 }
@@ -70,10 +72,12 @@ describe_difference_results <- function(name, tables, design) {
       subject <- glue("for {name}{where}, the mean of {on}")
       paragraph(describe_claim(here$bias, subject, smallest, stats = TRUE), tests)
     } else if (length(tests)) {
-      paragraph(glue("For {name}{where}:"), tests)
+      opened_by(glue("For {name}{where}"), tests)
     }
   })
-  if (length(design$factors)) unlist(paragraphs) else paragraph(paragraphs)
+  # Parts without factors have a sentence each, and share paragraphs.
+  each <- if (length(design$factors)) 1 else max_listed_parts
+  unlist(lapply(split(paragraphs, (seq_along(paragraphs) - 1) %/% each), paragraph), use.names = FALSE)
 }
 
 describe_difference_methods <- function(analysis) {
@@ -88,6 +92,16 @@ describe_difference_methods <- function(analysis) {
   }
 }
 
+# In a study of several parts, these would double a table that is long already.
+difference_headline <- function(analysis) {
+  design <- analysis$design
+  effects <- analysis$tables$difference_effects
+  if (!is.null(effects) && n_groups(effects, part_keys(design, effects)) == 1) {
+    claims <- effect_claims(list(effects = effects), design, difference_name(design))
+    headline(if (is.null(analysis$tables$bias)) answer_effects(claims), claims)
+  }
+}
+
 difference_section <- function(parts) {
   design <- parts$design
   name <- difference_name(design)
@@ -98,7 +112,7 @@ difference_section <- function(parts) {
       if (is_choice(design)) glue("Positive values favour {design$choice$option}."),
       "It shows effects that a ceiling hides in the outcomes."
     ),
-    parts$figure("differences", "Mean differences.", interval_phrase(design)),
+    parts$figure("differences", glue("{capitalised(name)} by condition."), interval_phrase(design, TRUE)),
     parts$table("mean_differences", "Mean differences", folded = TRUE),
     test_tables(parts, "difference_", name, folded = TRUE)
   )

@@ -2,6 +2,7 @@
 experiment_topic <- function() {
   list(
     title = "People's effects and the models'",
+    question = "Do the models show people's effects?",
     tables = list(experiment_tables),
     figures = function(analysis) {
       tables <- analysis$tables
@@ -15,6 +16,8 @@ experiment_topic <- function() {
     findings = \(analysis) describe_experiment(analysis, stats = FALSE),
     results = \(analysis) describe_experiment(analysis, stats = TRUE),
     methods = describe_experiment_methods,
+    headline = experiment_headline,
+    items = experiment_items,
     section = experiment_section
   )
 }
@@ -356,7 +359,7 @@ describe_experiment <- function(analysis, stats) {
         } else if (startsWith(claims$source[1], "people")) {
           "For"
         } else {
-          "In"
+          "In the"
         }
         measure <- if (several && !is.na(claims$measure[1])) {
           glue(", in {spoken(claims$measure[1])}")
@@ -371,7 +374,7 @@ describe_experiment <- function(analysis, stats) {
           "{who} {claims$source[1]}{measure}, {describe_sizes(claims, places, stats)}."
         )
       })
-      paragraph(if (nzchar(where)) glue("In {where}:"), sentences)
+      opened_by(if (nzchar(where)) glue("In {where}"), sentences)
     }
   )
   # The intervals above say all that the test of a single factor would.
@@ -461,6 +464,95 @@ describe_experiment_methods <- function(analysis) {
   )
 }
 
+# A model is there by what it predicts, or else by its surprisal.
+experiment_headline <- function(analysis) {
+  design <- analysis$design
+  effects <- analysis$tables$compared_effects
+  effects <- effects[!is.na(effects$estimate), ]
+  if (!NROW(effects)) {
+    return(NULL)
+  }
+  predicts <- any(startsWith(effects$source, "predicted"))
+  effects <- effects[!predicts | !startsWith(effects$source, "surprisal"), ]
+  effects$model <- sub("^(predicted from|surprisal of) ", "", effects$source)
+  named <- !is.na(effects[["measure"]] %||% rep(NA, nrow(effects)))
+  several <- length(unique(effects[["measure"]][named])) > 1
+  people <- startsWith(effects$source, "people")
+  response <- if (predicts) "observed, or predicted from surprisal" else "people's response, or a model's surprisal"
+  if (several) {
+    response <- ifelse(named, spoken(effects$measure), "surprisal")
+  }
+  claims <- claim_rows(effects, design, response, contrast_words(effects$contrast), c(design$by, "region"))
+  claims$part <- joined_texts(claims$part, effects$within, ", ")
+  given <- effects$source == given_source(design)
+  claims$finding[given] <- if (isTRUE(design$human_effects$published)) "as published" else "as given"
+  first <- claims$claim == claims$claim[1] & (claims$response == claims$response[1] | !named)
+  own <- claims[first & !people, ]
+  theirs <- claims[first & people, ]
+  headline(
+    c(
+      if (nrow(theirs)) answer_people_effect(theirs[theirs$model == theirs$model[1], ]),
+      if (nrow(own)) {
+        answer_claim(own, if (predicts) "the effect that surprisal predicts" else "the effect on surprisal")
+      },
+      if (predicts) answer_shortfall(own, theirs)
+    ),
+    claims,
+    "effects",
+    "People's effect and the models', region by region, with 95% intervals.",
+    compares = TRUE
+  )
+}
+
+answer_people_effect <- function(claims) {
+  if (all(is.na(claims$p.value))) {
+    glue("For {claims$model[1]}, {claims$claim[1]} was {size_range(claims)}.")
+  } else {
+    answer_claim(claims, glue("people's effect, {claims$claim[1]},"))
+  }
+}
+
+answer_shortfall <- function(own, people) {
+  people <- people[match_rows(own, people, "part"), ]
+  known <- !is.na(people$conf.low)
+  sides <- c(
+    below = sum(own$estimate[known] < people$conf.low[known]),
+    within = sum(own$estimate[known] >= people$conf.low[known] & own$estimate[known] <= people$conf.high[known]),
+    above = sum(own$estimate[known] > people$conf.high[known])
+  )
+  if (any(known)) {
+    glue(
+      "Of {counted(sum(known), 'prediction')}, {max(sides)} fell
+      {names(which.max(sides))} the 95% interval of people's effect."
+    )
+  }
+}
+
+# People's effect for each item, in the critical region, or else in the first.
+experiment_items <- function(run) {
+  design <- run$design
+  effects <- run$tables$item_effects
+  if (is.null(effects) || !pairs_levels(run)) {
+    return(NULL)
+  }
+  moved <- effects$region[abs(effects$difference) > score_tolerance]
+  regions <- c(if (is.character(design$critical)) design$critical, "critical", levels(droplevels(moved)))
+  region <- c(intersect(regions, effects$region), as.character(effects$region))[1]
+  first <- effects[1, intersect(c("measure", "contrast"), names(effects)), drop = FALSE]
+  effects <- rows_like(effects[effects$region == region, ], first)
+  what <- glue("{contrast_words(first$contrast)} in {claim_parts(effects[1, ], 'region')}")
+  units <- stats::na.omit(unique(run$tables$compared_effects$scale))
+  unit <- setdiff(units[1], "response")
+  c(
+    item_column(run, effects[names(effects) != "model"], "observed", what, unit, 0),
+    if (is.null(design$conversion)) {
+      item_column(run, effects, "difference", what, design$scoring$unit, 0)
+    } else {
+      item_column(run, effects, "difference", paste("predicted", what), unit, 1)
+    }
+  )
+}
+
 experiment_section <- function(parts) {
   section_if(
     parts$tables$compared_effects,
@@ -519,13 +611,9 @@ plot_effects <- function(run) {
     effects,
     c(design$by, "within", if (length(contrasts) > 1) "contrast")
   )
-  people <- sum(startsWith(levels(effects$.series), "people"))
-  colours <- c(
-    c("black", "grey50")[seq_len(people)],
-    palette_of(nlevels(effects$.series) - people)
-  )
+  
   across <- nlevels(effects$.column)
-  plot <- point_plot(effects, "estimate", lines = TRUE, colours) +
+  plot <- point_plot(effects, "estimate", lines = TRUE, design) +
     reference_line(0) +
     ggplot2::facet_grid(
       if (across > 1) .row ~ .column else .row ~ .,
@@ -564,6 +652,10 @@ plot_item_effects <- function(run) {
     c(design$by, design$factors[-1], varied_columns(items, "contrast")),
     ""
   )
+  by_model <- nlevels(items$.series) == 1
+  if (by_model) {
+    items$.series <- items$.model
+  }
   converted <- !is.null(design$conversion)
   units <- unique(c(unlist(lapply(
     c(design$responses$measures, design$conversion_responses$measures),
@@ -579,10 +671,7 @@ plot_item_effects <- function(run) {
   ) +
     reference_line(0) +
     ggplot2::geom_point(size = 1.5, alpha = 0.8) +
-    series_scales(items$.series) +
-    list(
-      if (nlevels(items$.series) == 1) ggplot2::guides(colour = "none", shape = "none")
-    ) +
+    series_scales(items$.series, if (by_model) design, legend = !by_model) +
     ggplot2::scale_x_continuous(n.breaks = 4) +
     ggplot2::facet_wrap(
       ~ .row + region,

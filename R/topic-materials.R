@@ -2,6 +2,7 @@
 material_topic <- function() {
   list(
     title = "Stimuli and tokens",
+    question = "Could the materials or their tokens explain the results?",
     tables = list(token_tables, stimulus_tables),
     figures = function(analysis) {
       split <- any(analysis$tables$tokenization$rate > 0)
@@ -9,7 +10,7 @@ material_topic <- function() {
         list(tokenization = plot_tokenization)
       }
     },
-    findings = describe_coverage,
+    cautions = describe_coverage,
     methods = describe_exclusions,
     section = stimulus_section
   )
@@ -203,7 +204,8 @@ plot_tokenization <- function(run) {
   shares <- plot_table(run, "tokenization", token_tables)
   shares$.panel <- panel_labels(shares, c(".model", ".group"))
   plot <- ggplot2::ggplot(shares, aes(.data$.x, .data$rate)) +
-    ggplot2::geom_col(fill = "#3D95CB", width = 0.78) +
+    ggplot2::geom_col(aes(fill = .data$.model), width = 0.78, alpha = 0.7) +
+    ggplot2::scale_fill_manual(values = series_looks(shares$.model, run$design)$colours, guide = "none") +
     ggplot2::geom_errorbar(
       aes(ymin = .data$conf.low, ymax = .data$conf.high),
       width = 0.2,

@@ -2,6 +2,7 @@
 model_topic <- function() {
   list(
     title = "Differences between models",
+    question = "Do the models differ from each other?",
     tables = list(model_tables),
     figures = \(x) {
       if (!is.null(checkpoint_rates(x))) list(checkpoints = plot_checkpoints)

@@ -3,6 +3,7 @@
 normalisation_topic <- function() {
   list(
     title = "Scores of whole texts",
+    question = "Which score of a text tracks people's responses best?",
     tables = list(normalisation_tables),
     figures = function(analysis) {
       if (!is.null(analysis$tables$normalisations)) {
@@ -16,6 +17,7 @@ normalisation_topic <- function() {
       })
     },
     methods = describe_normalisation_methods,
+    headline = normalisation_headline,
     section = normalisation_section
   )
 }
@@ -78,11 +80,8 @@ describe_normalisation_methods <- function(analysis) {
   table <- analysis$tables$normalisations
   if (!is.null(table)) {
     paragraph(
-      glue(
-        "The length-penalised log probability is divided by ((5 + tokens) / 6)^0.8 (Lau
-        et"
-      ),
-      "al., 2020).",
+      "The length-penalised log probability is divided by ((5 + tokens) / 6)^0.8",
+      "(Lau et al., 2020).",
       if ("SLOR" %in% table$scoring) {
         glue(
           "SLOR is the log probability minus that of the words by their frequency
@@ -92,6 +91,26 @@ describe_normalisation_methods <- function(analysis) {
       "Correlations are with each text's mean response, and have jackknife intervals."
     )
   }
+}
+
+normalisation_headline <- function(analysis) {
+  table <- analysis$tables$normalisations
+  response <- glue("r with people's {spoken(table$measure)}")
+  claims <- correlation_claims(table, analysis$design, response, as.character(table$scoring))
+  if (is.null(claims)) {
+    return(NULL)
+  }
+  first <- claims[claims$response == claims$response[1], ]
+  best <- stack_rows(lapply(split_rows(first, "model"), \(x) x[which.max(abs(x$estimate)), ]))
+  clauses <- shared_clauses(best, \(row) row$claim, function(who, text, rows) {
+    glue("the {text} of {who}{in_brackets(size_range(rows))}")
+  })
+  headline(
+    glue("People's {sub('^r with people.s ', '', first$response[1])} correlated most with {clauses}."),
+    claims,
+    "normalisations",
+    "People's mean response to each text, against each way of scoring it."
+  )
 }
 
 normalisation_section <- function(parts) {
@@ -117,11 +136,11 @@ plot_normalisations <- function(run) {
   if (is.null(points)) {
     refuse("This run has no responses to whole texts.")
   }
-  points$.model <- short_names(points$model)
+  points$.series <- points$.model <- short_names(points$model)
   measures <- unique(points$measure)
   points$.row <- cell_labels(points, c(".model", if (length(measures) > 1) "measure"))
   plot <- ggplot2::ggplot(points, aes(.data$.score, .data$.human)) +
-    ggplot2::geom_point(colour = okabe_ito[1], size = 1, stroke = 0, alpha = 0.6) +
+    model_points(points$.series, run$design, size = 1, alpha = 0.5) +
     ggplot2::geom_smooth(
       method = "lm",
       formula = y ~ x,

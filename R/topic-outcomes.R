@@ -2,6 +2,7 @@
 outcome_topic <- function() {
   list(
     title = "Outcomes",
+    question = "Which way did each trial go?",
     tables = list(outcome_summaries, outcome_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$rates)) {
@@ -12,6 +13,8 @@ outcome_topic <- function() {
     findings = \(analysis) for_each_model(analysis, "rates", describe_outcome_findings),
     results = \(analysis) for_each_model(analysis, "rates", describe_outcome_results),
     methods = describe_outcome_methods,
+    headline = outcome_headline,
+    items = outcome_items,
     section = outcome_section
   )
 }
@@ -155,7 +158,12 @@ describe_outcome_findings <- function(name, tables, design) {
   }
   on <- share_name(design)
   paragraph(
-    glue("{name} {outcome_phrase(rates, design)}{cells}."),
+    # Experiments can differ widely, so their trials are not pooled. Suites' are, by custom.
+    if (whole || design$kind == "suites" || !length(design$by)) {
+      glue("{name} {outcome_phrase(rates, design)}{cells}.")
+    } else {
+      glue("For {name}, {on} is given for each {and_list(spoken(design$by))}{cells}.")
+    },
     if (whole) {
       describe_bias(tables, design)
     } else {
@@ -221,6 +229,63 @@ describe_outcome_methods <- function(analysis) {
   )
 }
 
+# Adds in how many ways of scoring each claim about `term` has the same conclusion.
+with_other_scorings <- function(claims, term, analysis) {
+  ways <- analysis$tables$sensitivity
+  if (!NROW(claims) || is.null(ways)) {
+    return(claims)
+  }
+  keys <- c("model", analysis$design$by, "term")
+  own <- replace(claims, "term", term)
+  claims$scoring_holds <- vapply(seq_len(nrow(own)), FUN.VALUE = "", function(i) {
+    tried <- rows_like(ways, own[i, keys])$survives
+    held <- tried[!is.na(tried)]
+    every <- if (length(held) == 2) "both" else paste("all", length(held))
+    if (length(held) < 2) {
+      ""
+    } else {
+      glue(
+        "holds in {if (all(held)) every else paste(sum(held), 'of', length(held))}
+        {if (anyNA(tried)) 'testable '}scorings"
+      )
+    }
+  })
+  claims
+}
+
+outcome_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- analysis$tables
+  keys <- c(design$by, "prediction")
+  on <- share_name(design)
+  bias <- with_other_scorings(tables$bias, "overall preference", analysis)
+  tests <- list(
+    effects = with_other_scorings(tables$effects, list(tables$effects$term), analysis),
+    planned = with_other_scorings(tables$planned, list(tables$planned$contrast), analysis)
+  )
+  rates <- rate_claims(bias, design, on, keys)
+  effects <- effect_claims(tests, design, on, keys)
+  headline(
+    c(answer_rates(rates, design), answer_effects(effects)),
+    stack_rows(list(rates, effects)),
+    if (is_choice(design)) "choices" else "accuracy",
+    glue("{capitalised(on)} for each model, with 95% intervals. Chance is dashed.")
+  )
+}
+
+outcome_items <- function(run) {
+  design <- run$design
+  trials <- surprisal_trials(run)
+  if (!is.null(trials)) {
+    trials$.outcome <- ifelse(trials$tie %in% 1, 2L, trials$outcome)
+    if (all(is.na(trials$difference))) {
+      return(item_column(run, trials, "outcome", outcome_name(design)))
+    }
+    what <- if (is_choice(design)) paste("preference for", design$choice$option) else "margin"
+    item_column(run, trials, "difference", what, score_unit(design), 1)
+  }
+}
+
 outcome_section <- function(parts) {
   design <- parts$design
   tables <- parts$tables
@@ -228,11 +293,11 @@ outcome_section <- function(parts) {
   tested <- length(design$factors) && !all(is.na(tables$rates$chance))
   section_if(
     tables$rates,
-    parts$figure("choices", "Choices by condition and model.", interval_phrase(design)),
+    parts$figure("choices", "Choices by condition and model.", interval_phrase(design, TRUE)),
     parts$figure(
       "accuracy",
-      "Accuracy. Chance is dashed where it is known.",
-      interval_phrase(design)
+      "Accuracy by condition. Chance is dashed where it is known.",
+      interval_phrase(design, TRUE)
     ),
     parts$table(
       "rates",
@@ -243,8 +308,8 @@ outcome_section <- function(parts) {
       ),
       hide = if (!tested) "p.value"
     ),
-    parts$table("group_rates", paste("By", spoken(design$analysis$group))),
-    parts$table("overall_rates", "Over all trials", hide = "p.value", folded = TRUE),
+    parts$table("group_rates", paste(capitalised(outcome_name(design)), "by", spoken(design$analysis$group))),
+    parts$table("overall_rates", paste(capitalised(outcome_name(design)), "over all conditions"), hide = "p.value", folded = TRUE),
     c(
       "The verdicts rest on differences between rates. The regression model is in log",
       "odds, where a test loses its power near 0% and 100%.",
@@ -314,8 +379,39 @@ plot_accuracy <- function(run) {
   plot <- models_plot(rates, "rate", run$design)
   plot +
     chance_marks(rates) +
+ published_marks(run, rates) +
     percent_axis() +
     ggplot2::labs(y = capitalised(outcome_name(run$design)))
+}
+
+# A dash for each model whose accuracy in a cell the study's paper gives.
+published_marks <- function(run, rates) {
+  design <- run$design
+  published <- run$published
+  cells <- c(design$by, design$factors)
+  if (length(design$predictions) != 1 || !all(c(cells, "value") %in% names(published))) {
+    return(NULL)
+  }
+  published <- published[published$statistic == design$predictions[[1]]$name, ]
+  marks <- rates[match_rows(published, rates, cells), ]
+  shares <- as_numbers(sub("%$", "", published$value))
+  marks$rate <- shares / ifelse(endsWith(published$value, "%"), 100, 1)
+  marks$.panel <- marks$.group
+  marks <- marks[!is.na(marks$.x) & !is.na(marks$rate), ]
+  if (nrow(marks) && length(design$factors)) {
+    label <- wrap_labels(glue("Published: {toString(unique(published$model))}"), 90)
+    list(
+      ggplot2::geom_point(
+        aes(.data$.x, .data$rate, alpha = label),
+        marks,
+        inherit.aes = FALSE,
+        shape = 95,
+        size = 5
+      ),
+      ggplot2::scale_alpha_manual(NULL, values = 0.5),
+      ggplot2::theme(legend.box = "vertical", legend.spacing.y = grid::unit(0, "pt"), legend.margin = ggplot2::margin())
+    )
+  }
 }
 
 # One line if all cells have the same chance, and else a mark for each that has one.

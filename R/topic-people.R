@@ -2,6 +2,7 @@
 people_topic <- function() {
   list(
     title = "People",
+    question = "What did people do?",
     tables = list(human_summaries, human_tests),
     figures = function(analysis) {
       by_cell <- any(analysis$design$factors %in% names(analysis$tables$human_rates))
@@ -13,6 +14,8 @@ people_topic <- function() {
     findings = \(analysis) describe_people(analysis, stats = FALSE),
     results = \(analysis) describe_people(analysis, stats = TRUE),
     methods = describe_people_methods,
+    headline = people_headline,
+    items = people_items,
     section = people_section
   )
 }
@@ -227,7 +230,7 @@ describe_people <- function(analysis, stats) {
     paragraph(lapply(seq_len(NROW(slopes)), function(row) {
       if (slopes$term[row] != "difference") {
         effect <- describe_effects(slopes[row, ], "people's response", NULL, stats)
-        return(c(glue("For {names[row]}:"), effect))
+        return(opened_by(glue("For {names[row]}"), effect))
       }
       subject <- glue(
         "the change in people's
@@ -266,6 +269,26 @@ describe_people_methods <- function(analysis) {
       "their prediction from a language model"
     )
   )
+}
+
+people_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "human_")
+  claims <- effect_claims(tables, design, "people's response")
+  headline(answer_effects(claims)[1], claims)
+}
+
+people_items <- function(run) {
+  design <- run$design
+  data <- run_humans(run)
+  if (!is.null(data[["item"]]) && is_comparable(data, run) && is.null(response_data(run))) {
+    keys <- c("item", human_cells(data, design))
+    ids <- group_ids(data, keys)
+    rows <- data[!duplicated(ids), keys, drop = FALSE]
+    rows$response <- preferences(data, design, ids, nrow(rows))
+    what <- if (rates_options(data, design)) "preference" else "mean response"
+    item_column(run, rows, "response", what, versus = 1)
+  }
 }
 
 people_section <- function(parts) {

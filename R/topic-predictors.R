@@ -2,6 +2,7 @@
 predictor_topic <- function() {
   list(
     title = "Predicting people",
+    question = "What best predicts people's responses?",
     tables = list(predictor_tables),
     figures = function(analysis) {
       gains <- analysis$tables$predictor_gains
@@ -14,6 +15,8 @@ predictor_topic <- function() {
     findings = \(analysis) describe_gains(analysis, stats = FALSE),
     results = \(analysis) describe_gains(analysis, stats = TRUE),
     methods = describe_gain_methods,
+    headline = predictor_headline,
+    items = predictor_items,
     section = predictor_section
   )
 }
@@ -256,11 +259,11 @@ describe_gains <- function(analysis, stats) {
       key <- gains[1, "measure", drop = FALSE]
       gains <- gains[order(-gains$heldout_delta_loglik), ]
       listed <- if (stats) gains else utils::head(gains, max_listed_gains)
-      paragraph(
+      opened_by(
         glue(
           "For {measure_name(design, key$measure)}, on {counted(gains$n[1], 'response')}
           and beyond {baseline_words(rows_like(tables$predictor_folds,
-          key)$formula[1])}:"
+          key)$formula[1])}"
         ),
         lapply(seq_len(nrow(listed)), \(i) describe_gain(listed[i, ], stats)),
         if (nrow(listed) < nrow(gains)) {
@@ -392,6 +395,58 @@ describe_gain_methods <- function(analysis) {
   )
 }
 
+predictor_headline <- function(analysis) {
+  design <- analysis$design
+  gains <- analysis$tables$predictor_gains
+  if (is.null(gains)) {
+    return(NULL)
+  }
+  own <- !is.na(gains$model)
+  claims <- claim_rows(
+    gains,
+    design,
+    paste("held-out prediction of", measure_name(design, gains$measure)),
+    paste("gain from", ifelse(own, spoken(gains$predictor), gains$predictor)),
+    model = ifelse(own, model_names(gains$model, design), "from your table"),
+    estimate = gains$heldout_delta_loglik,
+    scale = "nats a response"
+  )
+  answer <- lapply(split_rows(cbind(claims, label = gains$label), "response"), function(rows) {
+    found <- rows[rows$verdict == "reliable", ]
+    on <- paste("the", rows$response[1])
+    if (!nrow(found)) {
+      return(glue("No predictor reliably improved {on}."))
+    }
+    best <- found[which.max(found$estimate), ]
+    gain <- glue("{predictor_words(best$label)}")
+    if (nrow(rows) == 1) {
+      glue("{capitalised(gain)} reliably improved {on}, by {size_range(best)}.")
+    } else {
+      glue(
+        "{if (nrow(found) == nrow(rows)) 'All' else paste(nrow(found), 'of')} {nrow(rows)}
+        predictors reliably improved {on}, with the largest gain from {gain}
+        ({size_range(best)})."
+      )
+    }
+  })
+  headline(answer, claims, "gains", "How much each predictor improves predictions, with 95% intervals.")
+}
+
+# People's mean response to each text. An experiment shows its effects instead.
+predictor_items <- function(run) {
+  data <- response_data(run)
+  if (is.null(data) || !is.null(run$tables$item_effects)) {
+    return(NULL)
+  }
+  each <- lapply(measures_of(data$settings), function(measure) {
+    rows <- data$rows[data$rows$measure == measure$name, c("word_id", "response")]
+    rows$stimulus <- data$parts$stimulus[match(rows$word_id, data$parts$word_id)]
+    what <- paste("mean", measure_name(run$design, measure$name))
+    item_column(run, rows[!is.na(rows$stimulus), ], "response", what, measure$unit, 0)
+  })
+  do.call(c, unname(each))
+}
+
 predictor_section <- function(parts) {
   headers <- c(
     delta_loglik = "Gain in sample (nats)",
@@ -443,7 +498,9 @@ gain_points <- function(run) {
 #' @rdname plot_choices
 #' @export
 plot_gains <- function(run) {
-  gains <- gain_points(as_opened_run(run))
+  run <- as_opened_run(run)
+  gains <- gain_points(run)
+  gains$.series <- ifelse(is.na(gains$model), "", model_names(gains$model, run$design))
   gains$.label <- stats::reorder(
     gains$label,
     gains$heldout_delta_loglik,
@@ -453,18 +510,17 @@ plot_gains <- function(run) {
   plot <- ggplot2::ggplot(gains, aes(.data$heldout_delta_loglik, .data$.label)) +
     ggplot2::geom_vline(xintercept = 0, linetype = "dashed", colour = "grey45") +
     ggplot2::geom_linerange(
-      aes(xmin = .data$conf.low, xmax = .data$conf.high),
-      colour = okabe_ito[1],
+      aes(xmin = .data$conf.low, xmax = .data$conf.high, colour = .data$.series),
       na.rm = TRUE
     ) +
-    ggplot2::geom_point(colour = okabe_ito[1], size = 2.2, na.rm = TRUE) +
+    model_points(gains$.series, run$design, size = 2.2) +
     ggplot2::scale_x_continuous(n.breaks = 4) +
     ggplot2::scale_y_discrete(NULL, labels = \(x) wrap_labels(x, 32)) +
     ggplot2::labs(x = gain_title)
   plot <- in_panels(
     plot,
     across = 3,
-    height = 0.3 * nlevels(gains$.label)
+    height = 0.3 + 0.3 * nlevels(gains$.label)
   )
   sized(plot, text_width, attr(plot, "inches")[2])
 }
@@ -479,7 +535,8 @@ perplexity_points <- function(gains) {
 #' @rdname plot_choices
 #' @export
 plot_perplexity <- function(run) {
-  gains <- perplexity_points(gain_points(as_opened_run(run)))
+  run <- as_opened_run(run)
+  gains <- perplexity_points(gain_points(run))
   if (is.null(gains)) {
     refuse("This figure needs three or more language models, in a study of words.")
   }
@@ -499,7 +556,7 @@ plot_perplexity <- function(run) {
       na.rm = TRUE
     ) +
     ggplot2::geom_point(size = 2.5) +
-    series_scales(gains$.series) +
+    series_scales(gains$.series, run$design) +
     ggplot2::scale_x_log10() +
     ggplot2::labs(
       x = "Perplexity by word (logarithmic; lower is better)",
@@ -542,8 +599,8 @@ plot_shapes <- function(run) {
       show.legend = FALSE
     ) +
     ggplot2::geom_line(aes(colour = .data$.series), linewidth = 0.7) +
-    series_scales(curves$.series)[1] +
-    ggplot2::scale_fill_manual(values = palette_of(nlevels(curves$.series))) +
+    series_scales(curves$.series, run$design)[1] +
+    ggplot2::scale_fill_manual(values = series_looks(curves$.series, run$design)$colours) +
     ggplot2::scale_x_continuous(n.breaks = 4) +
     ggplot2::facet_grid(
       .measure ~ .predictor,

@@ -2,6 +2,7 @@
 production_topic <- function() {
   list(
     title = "Free production",
+    question = "What do the models write when they are free to?",
     tables = list(production_summaries, production_tests),
     figures = function(analysis) {
       tables <- analysis$tables
@@ -15,6 +16,8 @@ production_topic <- function() {
     findings = \(analysis) describe_production(analysis, stats = FALSE),
     results = \(analysis) describe_production(analysis, stats = TRUE),
     methods = describe_production_methods,
+    headline = production_headline,
+    items = production_items,
     section = production_section
   )
 }
@@ -164,6 +167,39 @@ describe_production_methods <- function(analysis) {
     },
     describe_fits(analysis$tables$production_fits, "the codes")
   )
+}
+
+production_headline <- function(analysis) {
+  analysis <- production_run(analysis)
+  if (is.null(analysis)) {
+    return(NULL)
+  }
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "production_")
+  keys <- c("prompt_name", design$by)
+  on <- glue("the share of {design$choice$option} among coded replies")
+  rates <- rate_claims(tables$bias, design, on, keys)
+  effects <- effect_claims(tables, design, on, keys)
+  other <- unique(percent(range(c(tables$replies$other_share, NA), na.rm = !is.null(tables$shares))))
+  headline(
+    c(
+      answer_rates(rates, design, "In what they wrote,"),
+      answer_effects(effects)[1],
+      if (!is.null(tables$shares)) {
+        glue("Replies that had none of the codes made up {paste(other, collapse = ' to ')}.")
+      }
+    ),
+    stack_rows(list(rates, effects)),
+    "production",
+    "How the replies that each model wrote were coded."
+  )
+}
+
+production_items <- function(run) {
+  written <- production_run(run)
+  rows <- written$productions
+  what <- under_wording(glue("share of {written$design$choice$option} in replies"), rows)
+  item_column(run, rows, "outcome", what)
 }
 
 production_section <- function(parts) {

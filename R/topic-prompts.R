@@ -2,6 +2,7 @@
 prompt_topic <- function() {
   list(
     title = "Prompting",
+    question = "What do the models choose when they are asked?",
     tables = list(prompt_summaries, prompt_tests, log_odds_tests),
     figures = function(analysis) {
       tables <- analysis$tables
@@ -15,6 +16,8 @@ prompt_topic <- function() {
     findings = \(analysis) describe_prompting(analysis, stats = FALSE),
     results = \(analysis) describe_prompting(analysis, stats = TRUE),
     methods = describe_prompt_methods,
+    headline = prompt_headline,
+    items = prompt_items,
     section = prompt_section
   )
 }
@@ -189,6 +192,40 @@ describe_prompt_methods <- function(run) {
   )
 }
 
+# With several wordings, the comparison between them has the headline.
+prompt_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "prompt_")
+  if (is.null(tables$bias) || !is.null(tables$bias[["prompt_name"]]) && !is.null(analysis$tables$wording_rates)) {
+    return(NULL)
+  }
+  keys <- c("prompt_name", design$by)
+  on <- glue("prompted {outcome_name(design)}")
+  rates <- rate_claims(tables$bias, design, on, keys)
+  position <- tables$position[match_rows(tables$bias, tables$position, wording_keys(tables$bias)), ]
+  rates$finding[position$first_rate %in% 0:1] <- "answers by position alone"
+  scored <- !is.null(analysis$tables$bias)
+  effects <- if (!scored) effect_claims(tables, design, on, keys)
+  headline(
+    c(answer_rates(rates, design, "When asked,"), answer_effects(effects)),
+    stack_rows(list(rates, effects)),
+    "prompts",
+    "What the models chose when asked, in each order, with 95% intervals."
+  )
+}
+
+prompt_items <- function(run) {
+  design <- run$design
+  asked <- prompt_trials(run)
+  odds <- if (!is.null(asked)) over_both_orders(asked, design)
+  said <- asked[!asked$model %in% odds$model, ]
+  option <- design$choice$option
+  c(
+    item_column(run, odds, "difference", under_wording(glue("prompted log odds for {option}"), odds), design$scoring$unit),
+    item_column(run, said, "outcome", under_wording(glue("prompted share of {option}"), said))
+  )
+}
+
 prompt_section <- function(parts) {
   option <- parts$design$choice$option
   section_if(
@@ -251,7 +288,7 @@ plot_prompts <- function(run) {
     c(".model", intersect("prompt_name", names(rates)), ".group")
   )
   in_panels(
-    point_plot(rates, "rate", colours = c("black", okabe_ito[1:2])) +
+    point_plot(rates, "rate") +
       reference_line(0.5) +
       percent_axis() +
       ggplot2::labs(
@@ -273,15 +310,18 @@ plot_prompt_fit <- function(run) {
   table <- stack_rows(lapply(names(measures), function(name) {
     data.frame(
       .x = factor(models, rev(levels(models))),
-      .series = "",
+      .series = fit$.model,
       .panel = factor(measures[[name]], measures),
       value = fit[[name]],
       conf.low = fit[[paste0(name, ".low")]] %||% NA_real_,
       conf.high = fit[[paste0(name, ".high")]] %||% NA_real_
     )
   }))
-  baseline <- data.frame(.panel = factor("RMSE", measures), at = fit$baseline_rmse[1])
-  plot <- point_plot(table, "value") +
+  # A constant rate has no r.
+  table <- droplevels(table[table$.panel %in% table$.panel[!is.na(table$value)], ])
+  baseline <- data.frame(.panel = factor("RMSE", levels(table$.panel)), at = fit$baseline_rmse[1])
+  plot <- point_plot(table, "value", design = run$design) +
+ ggplot2::guides(colour = "none", shape = "none") +
     ggplot2::geom_hline(
       aes(yintercept = .data$at),
       baseline,

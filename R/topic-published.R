@@ -2,6 +2,7 @@
 published_topic <- function() {
   list(
     title = "Published figures",
+    question = "How does this run compare with the published figures?",
     tables = list(published_tables),
     section = published_section
   )
@@ -118,7 +119,7 @@ published_section <- function(parts) {
       "uses these figures.",
       parts$design$published$note
     ),
-    html_table(
+    table_block(
       published_side_by_side(figures),
       "Published figures beside this run's",
       "published"

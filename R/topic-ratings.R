@@ -2,6 +2,7 @@
 rating_topic <- function() {
   list(
     title = "Ratings by the models",
+    question = "How do the models rate the texts?",
     tables = list(rating_summaries, rating_tests),
     figures = \(x) if (!is.null(x$tables$rating_means)) list(ratings = plot_ratings),
     findings = \(x) for_each_wording(x, "rating_", "means", describe_ratings),
@@ -11,6 +12,8 @@ rating_topic <- function() {
       })
     },
     methods = describe_rating_methods,
+    headline = rating_headline,
+    items = rating_items,
     section = rating_section
   )
 }
@@ -138,10 +141,41 @@ describe_rating_methods <- function(analysis) {
   }
 }
 
+rating_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "rating_")
+  effects <- effect_claims(tables, design, "the models' ratings", c("prompt_name", design$by))
+  table <- tables$correlations
+  correlations <- correlation_claims(table, design, "r over texts", paste("rating against", table$with), "prompt_name")
+  headline(
+    c(
+      answer_effects(effects),
+      lapply(split_rows(correlations, "claim"), function(rows) {
+        with <- sub("^rating against ", "", rows$claim[1])
+        answer_claim(rows, glue("the correlation of a model's rating with {with}"))
+      })
+    ),
+    stack_rows(list(effects, correlations)),
+    "ratings",
+    "How each model rated the conditions, with 95% intervals."
+  )
+}
+
+rating_items <- function(run) {
+  rows <- rated_texts(run)
+  if (is_choice(run$design)) {
+    what <- with(run$design$choice, glue("rating, {option} minus {over}"))
+    rows <- rating_differences(rows, run$design)
+    item_column(run, rows, "difference", under_wording(what, rows))
+  } else {
+    item_column(run, rows, "rating", under_wording("rating", rows))
+  }
+}
+
 rating_section <- function(parts) {
   section_if(
     parts$tables$rating_means,
-    parts$figure("ratings", "The models' mean ratings.", interval_phrase(parts$design)),
+    parts$figure("ratings", "The models' mean ratings.", interval_phrase(parts$design, TRUE)),
     parts$table("rating_means", "The models' ratings by condition"),
     parts$table(
       "rating_correlations",
@@ -166,7 +200,7 @@ plot_ratings <- function(run) {
     c(intersect("prompt_name", names(means)), ".group")
   )
   scales <- lapply(task_records(run, "rating"), \(record) range(unlist(record$values)))
-  plot <- point_plot(means, "mean") +
+  plot <- point_plot(means, "mean", design = design) +
     ggplot2::labs(x = factor_title(design), y = "Mean rating")
   if (length(unique(scales)) > 1) {
     return(in_panels(plot, across = 3, scales = "free_y"))

@@ -1,7 +1,8 @@
 # Whether surprisal predicts the time that people take on each word.
 reading_topic <- function() {
   list(
-    title = "Reading times",
+    title = "The cost of surprisal",
+    question = "Does surprisal predict people's responses to words?",
     tables = list(reading_tests, reading_bins),
     figures = function(analysis) {
       if (!is.null(analysis$tables$reading_bins)) {
@@ -17,6 +18,7 @@ reading_topic <- function() {
     },
     results = \(analysis) describe_readings(analysis, stats = TRUE),
     methods = describe_reading_methods,
+    headline = reading_headline,
     section = reading_section
   )
 }
@@ -270,6 +272,33 @@ describe_reading_methods <- function(analysis) {
   )
 }
 
+reading_headline <- function(analysis) {
+  design <- analysis$design
+  slopes <- analysis$tables$reading_slopes
+  if (is.null(slopes) || length(design$responses[["predictors"]])) {
+    return(NULL)
+  }
+  keys <- intersect(c("model", "measure"), names(slopes))
+  slopes <- slopes[!duplicated(slopes[keys], fromLast = TRUE), ]
+  measures <- slopes[["measure"]] %||% names(measures_of(design$responses))
+  claim <- glue("change for one {sub('s$', '', design$scoring$unit)} of surprisal")
+  claims <- claim_rows(
+    slopes,
+    design,
+    measure_name(design, measures),
+    claim,
+    contrast = ifelse(slopes$term == "total", "with spillover", "")
+  )
+  headline(
+    lapply(split_rows(claims, "response"), function(rows) {
+      answer_claim(rows, sub(" for ", glue(" in {rows$response[1]} for "), paste("the", claim), fixed = TRUE))
+    }),
+    claims,
+    "reading_times",
+    "People's mean response by each model's surprisal, with 95% intervals."
+  )
+}
+
 reading_section <- function(parts) {
   section_if(
     parts$tables$reading_gain,
@@ -285,9 +314,9 @@ reading_section <- function(parts) {
     parts$table("reading_gain", "What surprisal adds"),
     parts$table(
       "reading_slopes",
-      glue("The cost of one {sub('s$', '', parts$design$scoring$unit)}")
+      glue("The change in the response for one {sub('s$', '', parts$design$scoring$unit)} more")
     ),
-    test_tables(parts, "reading_", "reading times")
+    test_tables(parts, "reading_", "the regression on surprisal")
   )
 }
 
@@ -296,18 +325,17 @@ reading_section <- function(parts) {
 plot_reading_times <- function(run) {
   run <- as_opened_run(run)
   bins <- table_of(run, "reading_bins", reading_bins)
-  bins$.model <- short_names(bins$model)
+  bins$.series <- bins$.model <- short_names(bins$model)
   bins$.panel <- cell_labels(bins, intersect(c("measure", ".model"), names(bins)))
   measures <- measures_of(run$design$responses)
   one <- length(measures) == 1
   name <- if (one) measure_name(run$design, names(measures)) else "response"
   plot <- ggplot2::ggplot(bins, aes(.data$surprisal, .data$mean)) +
-    ggplot2::geom_pointrange(
-      aes(ymin = .data$conf.low, ymax = .data$conf.high),
-      colour = okabe_ito[1],
-      size = 0.3,
+    ggplot2::geom_linerange(
+      aes(ymin = .data$conf.low, ymax = .data$conf.high, colour = .data$.series),
       na.rm = TRUE
     ) +
+    model_points(bins$.series, run$design, size = 2) +
     ggplot2::labs(
       x = score_title(run$design),
       y = paste0("Mean ", name, if (one) sprintf(" (%s)", measures[[1]]$unit))

@@ -2,6 +2,7 @@
 region_topic <- function() {
   list(
     title = "Regions",
+    question = "Where in the sentence do the conditions differ?",
     tables = list(region_summaries, region_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$region_means)) {
@@ -21,6 +22,8 @@ region_topic <- function() {
     },
     results = \(x) for_each_model(x, "region_fits", describe_region_results),
     methods = describe_region_methods,
+    headline = region_headline,
+    items = region_items,
     section = region_section
   )
 }
@@ -146,8 +149,8 @@ describe_region_findings <- function(name, tables, design) {
     on <- glue("{on} in {part_labels(tables$effects, keys)[1]}")
     tables$planned <- rows_like(tables$planned, tables$effects[1, keys, drop = FALSE])
   }
-  paragraph(
-    glue("For {name}:"),
+  opened_by(
+glue("For {name}"),
     describe_part_tests(tables, on, design$analysis$smallest_surprisal, keys),
     if (any(same)) {
       glue("Surprisal was identical across conditions in {part_list(places, keys)}.")
@@ -164,10 +167,10 @@ describe_region_results <- function(name, tables, design) {
     here <- part_tables(tables, "region_", fits[row, keys, drop = FALSE])
     where <- if (length(keys)) glue(", in {part_labels(fits, keys)[row]}")
     if (identical(here$bias$verdict, "identical")) {
-      return(glue("For {name}{where}: Surprisal was identical for the two options."))
+      return(glue("For {name}{where}, surprisal was identical for the two options."))
     }
-    paragraph(
-      glue("For {name}{where}:"),
+    opened_by(
+glue("For {name}{where}"),
       if (!is.null(here$bias)) {
         subject <- glue("the mean difference, {difference_meaning(design)},")
         describe_claim(here$bias, subject, smallest, stats = TRUE)
@@ -198,6 +201,39 @@ describe_region_methods <- function(analysis) {
   }
 }
 
+region_headline <- function(analysis) {
+  design <- analysis$design
+  if (design$kind != "regions" || !is.null(design$critical)) {
+    return(NULL)
+  }
+  tables <- part_tables(analysis$tables, "region_")
+  claims <- effect_claims(tables, design, region_response(design, tables$effects), region_keys(design, tables$effects))
+  within <- !is.null(tables$differences)
+  headline(
+    answer_effects(claims),
+    if (all(claims$verdict == "identical")) claims else claims[claims$verdict != "identical", ],
+    if (within) "region_differences" else "regions",
+    if (within) "The effect on surprisal in each region, with 95% intervals." else "Surprisal in each condition."
+  )
+}
+
+# Where no trial compares the texts, the explorer shows their scores.
+region_items <- function(run) {
+  design <- run$design
+  if (!NROW(run$trials)) {
+    whole <- !is.null(run$regions[["region_role"]]) || !is.null(run$tables$item_effects)
+    by_word <- design$kind == "reading times" && !pairs_levels(run)
+    item_column(
+      run,
+      run$scores,
+      if (by_word) "mean_surprisal" else measure_column(design),
+      if (whole) "whole text" else "surprisal",
+      if (by_word) paste(design$scoring$unit, "per token") else score_unit(design),
+      if (whole) NA else 0
+    )
+  }
+}
+
 region_section <- function(parts) {
   design <- parts$design
   choice <- is_choice(design)
@@ -206,11 +242,16 @@ region_section <- function(parts) {
     if (choice) {
       glue("Each region is tested on its difference, {difference_meaning(design)}.")
     },
-    parts$figure("regions", "Surprisal by region.", interval_phrase(design)),
     parts$figure(
       "region_differences",
       "Differences within items, by region.",
       interval_phrase(design)
+    ),
+    parts$figure(
+      "regions",
+      "Mean surprisal by region.",
+      "Bars are drawn only where the conditions have different items, since otherwise",
+      "they would show how items differ, and not how sure a difference is."
     ),
     parts$table("region_differences", "Differences by region", folded = TRUE),
     parts$table("region_means", "Means by region", folded = TRUE),
@@ -239,7 +280,10 @@ plot_regions <- function(run) {
     }
     means$.panel <- panel_labels(means, c(".model", ".group", ".cell"))
   }
-  plot <- point_plot(means, "mean", lines = TRUE) +
+  scores <- region_scores(run)
+  compared <- group_ids(scores, design$condition %||% design$factors)
+  between <- is_nested(group_ids(scores, c(design$by, "item")), compared)
+  plot <- point_plot(means, "mean", lines = TRUE, bars = between) +
     ggplot2::labs(x = "Region", y = score_title(design))
   across <- if (length(unique(means$.x)) > 4) 2 else 4
   in_panels(plot, across, height = if (nlevels(means$.panel) > across) 1.9 else 2.8)

@@ -2,6 +2,7 @@
 resemblance_topic <- function() {
   list(
     title = "Models against people",
+    question = "How close do the models come to people?",
     tables = list(resemblance_tables),
     figures = function(analysis) {
       table <- analysis$tables$human_comparison
@@ -13,6 +14,7 @@ resemblance_topic <- function() {
     findings = \(x) c(describe_closest(x), describe_item_correlations(x)),
     results = \(x) c(describe_rmse(x), describe_item_correlations(x, stats = TRUE)),
     methods = describe_resemblance_methods,
+    headline = resemblance_headline,
     section = resemblance_section
   )
 }
@@ -221,6 +223,71 @@ describe_resemblance_methods <- function(analysis) {
   )
 }
 
+resemblance_headline <- function(analysis) {
+  design <- analysis$design
+  table <- analysis$tables$human_comparison
+  if (is.null(table)) {
+    return(NULL)
+  }
+  rates <- table[!is.na(table$rmse), ]
+  items <- table[table$level != "conditions", ]
+  closer <- rates$rmse < rates$baseline_rmse
+  flat <- number(rates$baseline_rmse, 3)
+  distances <- claim_rows(
+    rates,
+    design,
+    "RMSE over conditions",
+    "distance from people",
+    "prediction",
+    contrast = glue("a flat line has {flat}"),
+    estimate = rates$rmse,
+    conf.low = rates$rmse.low,
+    conf.high = rates$rmse.high,
+    scale = "RMSE",
+    p.value = NA_real_,
+    verdict = "not tested",
+    finding = ifelse(closer, "closer than a flat line", "no closer than a flat line")
+  )
+  correlations <- correlation_claims(items, design, paste("r over", items$level), "correlation with people", "prediction")
+  headline(
+    c(
+      if (nrow(rates)) {
+        who <- if (any(closer)) some_models(distances$model[closer], distances$model) else "no model"
+        glue(
+          "{answer_people_rates(analysis$tables$human_rates, design)}, and {who} came
+          closer to them than a flat line at their mean."
+        )
+      },
+      if (!is.null(correlations)) {
+        first <- correlations[correlations$response == correlations$response[1], ]
+        answer_claim(first, "the correlation with people over items")
+      }
+    ),
+    stack_rows(list(distances, correlations)),
+    if (nrow(rates)) "human_comparison" else "human_items",
+    if (nrow(rates)) {
+      glue("{capitalised(outcome_name(design))} of the models and of people, with 95% intervals.")
+    } else {
+      "People's response to each item, by each model's difference."
+    },
+    compares = TRUE
+  )
+}
+
+answer_people_rates <- function(rates, design) {
+  ends <- paste(unique(percent(range(rates$mean, na.rm = TRUE))), collapse = " to ")
+  who <- if (isTRUE(design$humans$published)) "In the published data, people" else "People"
+  if (!is.null(design$humans$scale)) {
+    glue("{who}'s means were at {ends} of their scale")
+  } else if (!is_choice(design)) {
+    glue("{who} were {ends} correct")
+  } else if (all(rates$mean > 0.5, na.rm = TRUE)) {
+    glue("{who} preferred {design$choice$option} in every condition ({ends})")
+  } else {
+    glue("{who} chose {design$choice$option} in {ends} of responses")
+  }
+}
+
 resemblance_section <- function(parts) {
   table <- parts$tables$human_comparison
   section_if(
@@ -236,7 +303,7 @@ resemblance_section <- function(parts) {
       )
     ),
     parts$figure("human_comparison", "Models and people, with 95% intervals."),
-    parts$table("human_comparison", "Models against people"),
+    parts$table("human_comparison", "How close each model comes to people"),
     parts$figure("human_items", "Each item's human mean against a model's difference."),
     parts$table("human_by_condition", "Correlations over the items of each condition")
   )
@@ -254,15 +321,14 @@ beside_humans <- function(rates, humans, design) {
   if (humans$scale[1] != "proportion") {
     refuse("Give the human responses' `scale`, to draw them beside rates.")
   }
-  many <- nlevels(rates$.model) > 5
-  rates$.series <- if (many) "model" else rates$.model
-  rates$.panel <- panel_labels(rates, c(if (many) ".model", ".group"))
+  rates$.series <- rates$.model
+  rates$.panel <- panel_labels(rates, ".group")
   shared <- intersect(c(design$by, design$factors), names(humans))
   people <- unique(rates[c(shared, ".x", ".panel")])
   people[c("rate", "conf.low", "conf.high")] <-
     humans[match_rows(people, humans, shared), c("mean", "conf.low", "conf.high")]
   published <- startsWith(humans$source[1], "published")
-  people$.series <- if (published) "humans (published)" else "humans"
+  people$.series <- if (published) "people (published)" else "people"
   table <- stack_rows(lapply(list(people, rates), function(rows) {
     transform(
       rows[c(".x", ".panel", ".series", "rate", "conf.low", "conf.high")],
@@ -270,15 +336,15 @@ beside_humans <- function(rates, humans, design) {
     )
   }))
   table$.series <- factor(table$.series, unique(table$.series))
-  colours <- c("black", palette_of(nlevels(table$.series) - 1))
-  plot <- point_plot(table, "rate", lines = TRUE, colours) +
+  
+  plot <- point_plot(table, "rate", lines = TRUE, design) +
     percent_axis() +
     ggplot2::labs(
       x = factor_title(design),
       y = capitalised(outcome_name(design)),
       caption = wrap_labels(human_caption(humans), 90)
     )
-  plot <- in_panels(plot, height = if (many) 2 else 3.4)
+  plot <- in_crowded_panels(plot, height = 2.7)
   sized(plot, max(attr(plot, "inches")[1], 6.5), attr(plot, "inches")[2])
 }
 
@@ -297,10 +363,10 @@ plot_human_items <- function(run) {
   trials <- surprisal_trials(run)
   groups <- split_rows(trials, intersect(c("model", "prediction"), names(trials)))
   items <- stack_rows(lapply(groups, item_points, means, design))
-  items$.panel <- short_names(items$model)
+  items$.series <- items$.panel <- short_names(items$model)
   plot <- ggplot2::ggplot(items, aes(.data$difference, .data$.human)) +
-    ggplot2::geom_point(
-      colour = okabe_ito[1],
+    model_points(
+items$.series, design,
       size = 1,
       stroke = 0.3,
       alpha = min(1, max(0.15, 300 * nlevels(items$.panel) / nrow(items)))

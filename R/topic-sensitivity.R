@@ -2,6 +2,7 @@
 sensitivity_topic <- function() {
   list(
     title = "Sensitivity to scoring",
+    question = "Do the conclusions survive other ways of scoring?",
     tables = list(variant_rates, variant_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$sensitivity_rates)) {
@@ -9,6 +10,7 @@ sensitivity_topic <- function() {
       }
     },
     findings = \(x) for_each_model(x, "sensitivity", describe_sensitivity),
+    headline = sensitivity_headline,
     section = sensitivity_section
   )
 }
@@ -132,6 +134,20 @@ variant_labels <- function(table) {
   paste0(table$measure, ", text ", table$span, pll)
 }
 
+sensitivity_headline <- function(analysis) {
+  table <- analysis$tables$sensitivity
+  if (!all(is.na(table$survives[!as.logical(table$main)]))) {
+    models <- model_names(table$model, analysis$design)
+    changed <- models[table$survives %in% FALSE]
+    answer <- if (length(changed)) {
+      glue("Other ways of scoring changed a conclusion for {some_models(changed, models)}.")
+    } else {
+      "Other ways of scoring changed no conclusion."
+    }
+    headline(answer, NULL)
+  }
+}
+
 sensitivity_section <- function(parts) {
   table <- parts$tables$sensitivity
   section_if(
@@ -153,11 +169,11 @@ sensitivity_section <- function(parts) {
       "Choices under each way of scoring.",
       interval_phrase(parts$design)
     ),
-    html_table(
+    table_block(
       sensitivity_overview(table),
-      "Conclusions; a cross marks one that changed"
+      "Conclusions under each way of scoring; a cross marks one that changed"
     ),
-    parts$table("sensitivity", "The tests behind them", folded = TRUE),
+    parts$table("sensitivity", "The tests under each way of scoring", folded = TRUE),
     parts$table("sensitivity_rates", "Rates under each way of scoring", folded = TRUE)
   )
 }

@@ -3,6 +3,7 @@
 swap_topic <- function() {
   list(
     title = "Fixed and varied targets",
+    question = "Does it matter whether the target or its context varies?",
     tables = list(swap_tables),
     figures = \(x) if (!is.null(x$tables$paradigms)) list(paradigms = plot_swaps),
     findings = \(x) for_each_model(x, "paradigms", describe_swaps),
@@ -67,8 +68,8 @@ swap_section <- function(parts) {
       "Accuracy in both paradigms.",
       interval_phrase(parts$design)
     ),
-    parts$table("paradigms_overall", "Over all materials"),
-    parts$table("paradigms", "In each part of the study", folded = TRUE),
+    if (!length(parts$design$by)) parts$table("paradigms_overall", "Both paradigms over all materials"),
+    parts$table("paradigms", "Both paradigms, by target"),
     parts$table("swap_rates", "Target varied, by foil", folded = TRUE)
   )
 }

@@ -2,11 +2,14 @@
 task_topic <- function() {
   list(
     title = "Tasks and wordings",
+    question = "Does the wording of the question matter?",
     tables = list(task_tables, wording_tables),
     figures = \(x) if (!is.null(x$tables$wording_rates)) list(wordings = plot_wordings),
-    findings = describe_tasks,
-    results = describe_tasks,
+    findings = \(x) for_each_model(x, "wording_rates", describe_wordings),
+    cautions = describe_task_faults,
+    results = \(x) c(describe_task_faults(x), for_each_model(x, "wording_rates", describe_wordings)),
     methods = describe_task_methods,
+    headline = wording_headline,
     section = task_section
   )
 }
@@ -114,13 +117,12 @@ wording_tables <- function(run) {
   list(wording_rates = rates, wording_sensitivity = with_survival(table, keys))
 }
 
-describe_tasks <- function(analysis) {
+describe_task_faults <-  function(analysis) {
   c(
     for_each_model(analysis, "prompt_task", function(name, tables, design) {
       several <- n_groups(analysis$tables$prompt_task, "prompt_name") > 1
       describe_off_task(name, tables$prompt_task, several)
     }),
-    for_each_model(analysis, "wording_rates", describe_wordings),
     for_each_model(analysis, "prompt_replies", function(name, tables, design) {
       replies <- tables$prompt_replies
       cut <- sum(replies$n[replies$status == "thought cut short"])
@@ -147,7 +149,8 @@ describe_off_task <- function(name, shares, several) {
     sizes <- ifelse(sizes == 0.001, "under 0.001", as.character(sizes))
     why <- if (off$read_from[1] == "replies") {
       glue(
-        "{count_text(round(sum(off$n * off$on_answers)))} of its {counted(sum(off$n), 'reply')} gave a clear answer"
+        "{count_text(round(sum(off$n * off$on_answers)))} of its
+        {counted(sum(off$n), 'reply')} gave a clear answer"
       )
     } else {
       glue(
@@ -319,6 +322,39 @@ prompt_wording <- function(text, wording, design) {
   gsub("\n+", " / ", trimws(text))
 }
 
+wording_headline <- function(analysis) {
+  design <- analysis$design
+  table <- analysis$tables$wording_sensitivity
+  table <- table[table$term == "overall preference" & table$prompt_name != direct, ]
+  # One choice prompt is the topic of prompting.
+  if (!NROW(table) || all(table$prompt_name == "prompt")) {
+    return(NULL)
+  }
+  table$null <- 50
+  on <- glue("trials in which {design$choice$option} was preferred")
+  claims <- rate_claims(table, design, on, design$by)
+  claims$claim <- paste("wording", in_quotes(table$prompt_name))
+  off <- table$conclusion == "not doing the task"
+  claims$finding[off] <- "did not do the task"
+  asked <- claims[!off, ]
+  asked$part <- joined_texts(asked$part, asked$claim, ", ")
+  changed <- table$survives %in% FALSE
+  headline(
+    c(
+      if (nrow(asked)) answer_rates(asked, design, "When asked,"),
+      if (!all(is.na(table$survives[!table$main]))) {
+        who <- if (any(changed)) some_models(claims$model[changed], claims$model) else "any model"
+        glue("The way of asking {if (any(changed)) 'changed' else 'did not change'} the
+        verdict for {who}.")
+      }
+    ),
+    claims,
+    "wordings",
+    "Each way of asking, with 95% intervals. A cross marks a model that did not do the task.",
+    compares = TRUE
+  )
+}
+
 task_section <- function(parts) {
   table <- parts$tables$wording_sensitivity
   option <- parts$design$choice$option
@@ -340,7 +376,7 @@ task_section <- function(parts) {
       )
     ),
     if (!is.null(table)) {
-      html_table(
+      table_block(
         conclusion_overview(table),
         "Conclusions under each wording; a cross marks one that changed"
       )
@@ -365,7 +401,7 @@ plot_wordings <- function(run) {
   off <- rates$does_task %in% FALSE
   rates$.crossed <- ifelse(off, rates$rate, NA)
   rates[off, c("rate", "conf.low", "conf.high")] <- NA
-  plot <- point_plot(rates, "rate") +
+  plot <- point_plot(rates, "rate", design = run$design) +
     ggplot2::geom_point(
       aes(y = .data$.crossed),
       position = ggplot2::position_dodge(0.6),

@@ -3,6 +3,7 @@
 textbook_topic <- function() {
   list(
     title = "The paper's item-only model",
+    question = "What does the paper's item-only model give?",
     tables = list(textbook_tables),
     methods = function(analysis) {
       fits <- analysis$tables$item_only_fits

@@ -1,78 +1,103 @@
-// The item browser. All text goes in through textContent, so none of it is markup.
-(() => {
-  const holder = document.getElementById("item-data");
-  if (!holder) return;
-  const data = JSON.parse(holder.textContent);
-  const search = document.getElementById("item-search");
-  const PAGE = 12;
-
-  const add = (parent, name, text = "", className = "") =>
+// The contents, copying, printing, and keeping a wide table's labels in view.
+const psylm = {
+  // All text goes in through textContent, so none of it is markup.
+  add: (parent, name, textContent = "", properties = {}) =>
     parent.appendChild(
-      Object.assign(document.createElement(name), { textContent: text, className }),
-    );
+      Object.assign(document.createElement(name), { textContent, ...properties }),
+    ),
 
-  const cells = data.cells.map((label, index) => ({ label, index, stimuli: [] }));
-  data.cell.forEach((cell, stimulus) => cells[cell].stimuli.push(stimulus));
-  for (const cell of cells) {
-    cell.outcomes = data.results
-      .map((result, m) => [data.models[m], result.outcome[cell.index]])
-      .filter(([, outcome]) => outcome)
-      .map((pair) => pair.join(": "))
-      .join("; ");
-    const texts = cell.stimuli.map((s) => `${data.context[s]} ${data.text[s]}`);
-    cell.haystack = `${cell.label}, ${cell.outcomes} ${texts.join(" ")}`.toLowerCase();
+  // A spreadsheet would run a cell that starts like a formula.
+  inert: (text) =>
+    /^[-+=@\t\r]/.test(text) && !/^-?[\d.,]+(e-?\d+)?%?$/.test(text) ? `'${text}` : text,
+
+  // Each label stays beside the ones before it, while they leave room for the numbers.
+  pinLabels(table) {
+    const room = table.closest(".scroll").clientWidth * 0.6;
+    let left = 0;
+    const places = [...table.rows[0].querySelectorAll(".label")].map((cell, column) => {
+      const place = left;
+      left += cell.offsetWidth;
+      return column && left > room ? "auto" : `${place}px`;
+    });
+    for (const cell of table.querySelectorAll(".label")) {
+      cell.style.left = places[cell.cellIndex];
+    }
+  },
+};
+
+(() => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+
+  const contents = document.getElementById("contents");
+  const narrow = matchMedia("screen and (max-width: 62rem)");
+  const foldContents = () => (contents.open = !narrow.matches);
+  narrow.addEventListener("change", foldContents);
+  contents.querySelector("ul").addEventListener("click", foldContents);
+  foldContents();
+
+  const reading = new IntersectionObserver(
+    (entries) => {
+      const section = entries.findLast((entry) => entry.isIntersecting)?.target;
+      for (const link of section ? contents.querySelectorAll("a") : []) {
+        link.ariaCurrent = link.hash === `#${section.id}` ? "location" : null;
+      }
+    },
+    { rootMargin: "-15% 0px -84%" },
+  );
+  all("main > *").forEach((section) => reading.observe(section));
+
+  const resized = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      if (target.scrollWidth > target.clientWidth) psylm.pinLabels(target.firstChild);
+    }
+  });
+  all("details .scroll").forEach((scroller) => resized.observe(scroller));
+
+  for (const link of all("a.picture")) {
+    link.href = link.closest("figure").querySelector("img").src;
   }
 
-  function showTokens(parent, stimulus) {
-    data.results.forEach((result, m) => {
-      const score = result.score[stimulus]?.toFixed(2) ?? "no score";
-      const line = add(parent, "div", `${data.models[m]} (${score}) `, "note");
-      const surprisals = result.surprisals[stimulus].split("\u001f");
-      result.tokens[stimulus].split("\u001f").forEach((token, t) => {
-        const chip = add(line, "span", token, "token");
-        const shade = Math.min((Number(surprisals[t]) || 0) / 25, 0.7);
-        chip.style.background = `rgba(230, 159, 0, ${0.06 + shade})`;
-        add(chip, "sub", surprisals[t]);
-      });
+  function pictureContent(image) {
+    const bytes = Uint8Array.from(atob(image.src.split(",")[1]), (x) => x.charCodeAt(0));
+    return { "image/png": new Blob([bytes], { type: "image/png" }) };
+  }
+
+  // A table for a word processor, and tab-separated text for all else.
+  function tableContent(table) {
+    const plain = document.createElement("table");
+    const lines = [...table.rows].map((row) => {
+      const texts = [...row.cells].map((cell) =>
+        psylm.inert(cell.textContent.replace(/\s+/g, " ").trim()),
+      );
+      const copy = psylm.add(plain, "tr");
+      texts.forEach((text) => psylm.add(copy, "td", text));
+      return texts.join("\t");
+    });
+    return {
+      "text/html": new Blob([plain.outerHTML], { type: "text/html" }),
+      "text/plain": new Blob([lines.join("\n")], { type: "text/plain" }),
+    };
+  }
+
+  const status = document.getElementById("status");
+  for (const button of all("button.copy")) {
+    button.addEventListener("click", async () => {
+      const source = button.closest("figure, details").querySelector("img, table");
+      const content = source.src ? pictureContent(source) : tableContent(source);
+      try {
+        await navigator.clipboard.write([new ClipboardItem(content)]);
+        status.textContent = "Copied.";
+      } catch {
+        status.textContent = "This browser does not allow copying. Download it instead.";
+      }
+      setTimeout(() => (status.textContent = ""), 3000);
     });
   }
 
-  function showCell(parent, cell) {
-    const row = add(parent, "details");
-    const summary = add(row, "summary");
-    add(summary, "b", cell.label);
-    add(summary, "span", ` ${data.text[cell.stimuli[0]].slice(0, 160)}`);
-    add(summary, "div", cell.outcomes, "note");
-    const open = () => {
-      let context = "";
-      for (const stimulus of cell.stimuli) {
-        if (data.context[stimulus] !== context) add(row, "p", data.context[stimulus]);
-        context = data.context[stimulus];
-        const line = add(row, "p");
-        add(line, "b", `${data.condition[stimulus]} `);
-        add(line, "span", data.text[stimulus]);
-        showTokens(row, stimulus);
-      }
-    };
-    row.addEventListener("toggle", open, { once: true });
-  }
-
-  function show(limit) {
-    const phrases = search.value.toLowerCase().split(",").map((each) => each.trim());
-    const wanted = (cell, phrase) =>
-      cell.haystack.includes(/^\S+ \d+$/.test(phrase) ? `${phrase},` : phrase);
-    const found = cells.filter((cell) => phrases.every((each) => wanted(cell, each)));
-    const list = document.getElementById("item-list");
-    list.replaceChildren();
-    found.slice(0, limit).forEach((cell) => showCell(list, cell));
-    if (found.length > limit) {
-      add(list, "button", "Show more").addEventListener("click", () => show(limit * 4));
-    }
-    document.getElementById("item-count").textContent =
-      `${found.length} of ${cells.length} match. Commas separate several searches. ` +
-      `In brackets: ${data.score[0].toLowerCase()}.`;
-  }
-
-  search.addEventListener("input", () => show(PAGE));
-  show(PAGE);
+  let folded = [];
+  addEventListener("beforeprint", () => {
+    folded = all("details.table:not([open])");
+    folded.forEach((table) => (table.open = true));
+  });
+  addEventListener("afterprint", () => folded.forEach((table) => (table.open = false)));
 })();
