@@ -7,12 +7,14 @@ max_lead_height <- 5.7 # Inches. A taller figure would shrink until it was illeg
 # The `answer`, the table of `claims`, the `cautions` that qualify them, and the `lead`
 # topic's headline.
 first_screen <- function(analysis) {
-  lines <- lapply(topics(), \(topic) if (!is.null(topic$headline)) topic$headline(analysis))
+  lines <- lapply(topics(), \(topic) {
+    if (!is.null(topic$headline)) topic$headline(analysis)
+  })
   lines <- Filter(\(line) length(line$answer) || NROW(line$claims), lines)
   drawn <- names(from_topics("figures", analysis))
   has_figure <- vapply(lines, \(line) any(line$figure %in% drawn), NA)
-  compares <- vapply(lines, `[[`, NA, "compares")
-  lead <- c(which(has_figure & compares), which(has_figure), seq_along(lines))[1]
+  leads <- vapply(lines, `[[`, NA, "leads")
+  lead <- c(which(has_figure & leads), which(has_figure), seq_along(lines))[1]
   claims <- stack_rows(lapply(lines, `[[`, "claims"))
   if (!is.null(claims)) {
     models <- model_names(analysis$design$all_models, analysis$design)
@@ -22,7 +24,10 @@ first_screen <- function(analysis) {
   list(
     answer = short_answer(lapply(lines, `[[`, "answer"), lead),
     claims = claims,
-    cautions = enc2utf8(c(from_topics("cautions", analysis), describe_failures(analysis))),
+    cautions = enc2utf8(c(
+      from_topics("cautions", analysis),
+      describe_failures(analysis)
+    )),
     lead = if (length(lines)) lines[[lead]]
   )
 }
@@ -37,7 +42,12 @@ short_answer <- function(answers, lead) {
   place <- sequence(lengths(answers))
   sentences <- unlist(answers)
   first <- topic == topic[1]
-  wanted <- order(!(place == 1 & (first | topic == lead)), !(first & place == 2), topic != lead, place)
+  wanted <- order(
+    !(place == 1 & (first | topic == lead)),
+    !(first & place == 2),
+    topic != lead,
+    place
+  )
   words <- cumsum(lengths(strsplit(sentences[wanted], " ", fixed = TRUE)))
   room <- min(max(sum(words <= max_answer_words), 1), max_answer_sentences)
   enc2utf8(paragraph(sentences[sort(wanted[seq_len(room)])]))

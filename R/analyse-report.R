@@ -1,4 +1,4 @@
-# The report and the paper, from the same sections and the same text.
+# The report: the first screen, a section for each topic, the items, and the prose.
 
 # For each topic, its blocks in the order that it gives them.
 topic_blocks <- function(analysis, figures) {
@@ -10,7 +10,9 @@ topic_blocks <- function(analysis, figures) {
       table <- with_spoken_terms(analysis$tables[[name]], design)
       table_block(table, caption, name, ...)
     },
-    figure = function(name, ...) figure_block(figures[[name]], paste(c(...), collapse = " "))
+    figure = function(name, ...) {
+      figure_block(figures[[name]], paste(c(...), collapse = " "))
+    }
   )
   lapply(topics(), \(topic) flat_blocks(topic$section(parts)))
 }
@@ -26,7 +28,7 @@ report_html <- function(analysis, screen, lead, blocks, texts, folder) {
       if (length(own) || length(findings)) {
         figure <- utils::head(which(block_types(own) == "figure"), 1)
         rest <- own[setdiff(seq_along(own), figure)]
-        content <- numbered(c(own[figure], text_block(findings), rest))
+        content <- numbered(c(own[figure], prose_blocks(findings), rest))
         c(topic[c("title", "question")], content = list(html_blocks(content, folder)))
       }
     },
@@ -36,13 +38,22 @@ report_html <- function(analysis, screen, lead, blocks, texts, folder) {
   )
   items <- explorer_data(analysis, from_topics("items", analysis))
   files <- file.path(folder, "paper", paper_files)
-  downloads <- mapply(download_link, lapply(files, file_bytes), paper_files, names(paper_files))
+  downloads <- mapply(
+    download_link,
+    lapply(files, file_bytes),
+    paper_files,
+    names(paper_files)
+  )
   prose <- c(method_blocks(texts), result_blocks(texts), reference_blocks(texts))
   sections <- c(
     sections,
     list(
       if (!is.null(items)) {
-        list(title = "Items", question = "Which items drive the results?", content = html_explorer(items))
+        list(
+          title = "Items",
+          question = "Which items drive the results?",
+          content = html_explorer(items)
+        )
       },
       list(
         title = "Text for a paper",
@@ -57,7 +68,9 @@ report_html <- function(analysis, screen, lead, blocks, texts, folder) {
     run_title(analysis),
     opening,
     Filter(length, sections),
-    if (!is.null(items)) c("datatables/dataTables.min.js", "alignment.js", "explorer.js")
+    if (!is.null(items)) {
+      c("datatables/dataTables.min.js", "alignment.js", "explorer.js")
+    }
   )
 }
 
@@ -88,68 +101,11 @@ html_first_screen <- function(analysis, screen, lead, numbered, folder) {
     table,
     html_blocks(
       c(
-        text_block(c(screen$cautions, design$materials), "caveat"),
+        text_block(c(paragraph(screen$cautions), design$materials), "caveat"),
         text_block(design$description),
         text_block(sprintf("A psylm report on scores of %s.", created), "note")
       ),
       folder
     )
   )
-}
-
-# A heading above each part of the text that has any.
-headed_text <- function(parts, level) {
-  flat_blocks(Map(
-    \(text, title) if (length(text)) list(heading_block(title, level), text_block(text)),
-    parts,
-    names(parts)
-  ))
-}
-
-method_blocks <- function(texts) {
-  c(list(heading_block("Method", 1)), headed_text(texts$methods, 2))
-}
-
-# `opening` goes before the first topic, and each of `tables` after its topic's text.
-result_blocks <- function(texts, opening = NULL, tables = list(NULL)) {
-  each <- Map(
-    \(text, title, table) if (length(text)) list(heading_block(title, 2), text_block(text), table),
-    texts$results,
-    names(texts$results),
-    tables
-  )
-  flat_blocks(list(heading_block("Results", 1), opening, each))
-}
-
-reference_blocks <- function(texts) {
-  if (length(texts$references)) {
-    c(list(heading_block("References", 1)), text_block(texts$references, "reference"))
-  }
-}
-
-paper_files <- c(Word = "paper.docx", LaTeX = "paper.tex", BibTeX = "references.bib")
-
-# Methods and Results, with the first screen and each topic's main table.
-write_paper <- function(analysis, screen, lead, blocks, texts, folder) {
-  claims <- if (!is.null(screen$claims)) {
-    headers <- c(source = "Model", interval = "95% CI")
-    block <- table_block(listed_claims(screen$claims), claims_caption, headers = headers)
-    replace(block, "note", claims_note(screen$claims))
-  }
-  tables <- lapply(blocks, function(own) {
-    block <- Find(\(block) block$type == "table" && !block$folded, own)
-    if (!is.null(block)) {
-      block$display$hide <- c(block$display$hide, "note", "small", "test", "std.error")
-    }
-    block
-  })
-  shown <- c(if (!is.null(lead)) "Figure 1", if (!is.null(claims)) "Table 1")
-  pointer <- if (length(shown)) glue("The main results are in {and_list(shown)}.")
-  opening <- list(text_block(paragraph(screen$answer, pointer)), lead, claims)
-  body <- new_numbering()(c(method_blocks(texts), result_blocks(texts, opening, tables)))
-  title <- run_title(analysis)
-  files <- file.path(folder, paper_files)
-  write_docx(title, c(body, reference_blocks(texts)), files[1])
-  write_text(latex_document(title, body, texts$references), files[2])
-  write_text(bibtex(texts$references), files[3])
 }

@@ -16,7 +16,11 @@
 describe_findings <- function(x) {
   local_utf8()
   x <- as_analysis(x)
-  enc2utf8(c(from_topics("findings", x), from_topics("cautions", x), describe_failures(x)))
+  enc2utf8(c(
+    from_topics("findings", x),
+    from_topics("cautions", x),
+    describe_failures(x)
+  ))
 }
 
 describe_failures <- function(analysis) {
@@ -258,7 +262,7 @@ method_references <- c(
     "Wood, S. N. (2017). Generalized additive models: An introduction with R (2nd",
     "ed.). Chapman and Hall/CRC."
   ),
-  
+
   "Salazar et al" = paste(
     "Salazar, J., Liang, D., Nguyen, T. Q., & Kirchhoff, K. (2020). Masked",
     "language model scoring. Proceedings of ACL 2020."

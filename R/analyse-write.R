@@ -20,7 +20,9 @@ write_analysis <- function(analysis, out) {
   }
   drawn <- report_figures(analysis, screen)
   figures <- save_figures(analysis, drawn$plots, file.path(aside, "figures"))
-  lead <- if (length(drawn$lead)) figure_block(figures[[drawn$lead$name]], drawn$lead$caption)
+  lead <- if (length(drawn$lead)) {
+    figure_block(figures[[drawn$lead$name]], drawn$lead$caption)
+  }
   blocks <- topic_blocks(analysis, figures)
   texts <- analysis_texts(analysis)
   write_paper(analysis, screen, lead, blocks, texts, file.path(aside, "paper"))

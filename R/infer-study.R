@@ -62,9 +62,17 @@ outcome_rates <- function(trials, design, by, chance = NULL) {
       distinct <- summarise(without_repeats(rows))
       inferred <- c("conf.low", "conf.high", "p.value")
       rates[c("distinct_rate", inferred)] <- distinct[c("rate", inferred)]
+      rates$distinct_n <- distinct$n
     }
     rates
   })
+}
+
+# What to call the `n` of a table that counts repeated texts once.
+distinct_header <- function(parts) {
+  if (!is.null(parts$tables$rates[["distinct_n"]])) {
+    c(n = column_headers[["distinct_n"]])
+  }
 }
 
 # The tables of one prefix, for a section of the report. `of` names the response.

@@ -6,6 +6,20 @@ text_block <- function(text, style = "plain") {
   lapply(Filter(nzchar, text), \(each) new_block("text", text = each, style = style))
 }
 
+max_paragraph_words <- 130
+
+# Prose in which a long paragraph is broken between sentences, into parts of like length.
+prose_blocks <- function(paragraphs) {
+  between <- "(?<=\\.) (?=(The|With|For|In|Its?|Against|Averaged) )"
+  parts <- lapply(strsplit(paragraphs, between, perl = TRUE), function(sentences) {
+    words <- lengths(strsplit(sentences, " ", fixed = TRUE))
+    n <- ceiling(sum(words) / max_paragraph_words)
+    part <- floor(n * (cumsum(words) - words / 2) / sum(words))
+    vapply(split(sentences, part), paste, "", collapse = " ")
+  })
+  text_block(unname(unlist(parts)))
+}
+
 heading_block <- function(text, level) new_block("heading", text = text, level = level)
 
 folded_above_rows <- 24
@@ -45,7 +59,11 @@ section_if <- function(table, ...) {
 }
 
 flat_blocks <- function(x) {
-  if (inherits(x, "psylm_block")) list(x) else do.call(c, lapply(unname(x), flat_blocks))
+  if (inherits(x, "psylm_block")) {
+    list(x)
+  } else {
+    do.call(c, lapply(unname(x), flat_blocks))
+  }
 }
 
 block_types <- function(blocks) vapply(blocks, `[[`, "", "type")

@@ -9,7 +9,11 @@ size_format <- function(estimate, low, high, scale) {
   if (scale == "percent") {
     return(\(x) percent(x / 100, percent_digits(c(estimate, low, high) / 100, 1)))
   }
-  digits <- if (startsWith(scale, "percent")) 1 else decimals_for(c(low, high, estimate))
+  digits <- if (startsWith(scale, "percent")) {
+    1
+  } else {
+    decimals_for(c(low, high, estimate))
+  }
   # A bound must not look like 0 if it is not.
   ends <- c(low, high)
   for (more in 1:2) {
@@ -23,7 +27,7 @@ unit_suffix <- function(scale) {
 }
 
 # Adds the texts `size` and `interval`, and a `row` number for each claim.
-with_claim_texts <-  function(claims) {
+with_claim_texts <- function(claims) {
   texts <- mapply(
     function(estimate, low, high, scale) {
       shown <- size_format(estimate, low, high, scale)
@@ -58,6 +62,9 @@ joined_texts <- function(first, second, joint) {
 claims_note <- function(claims) {
   paragraph(
     "Brackets hold 95% intervals, and reliable means p < .05.",
+    if (any(claims$adjust != "none")) {
+      "Contrasts that are tested as a set have adjusted intervals."
+    },
     if (any(claims$scale == "percentage points")) "Points are percentage points.",
     if (any(startsWith(claims$contrast, "largest"))) {
       glue(
@@ -79,7 +86,9 @@ max_grid_columns <- 4
 # across goes into further bands below.
 html_claims <- function(claims) {
   claims <- with_claim_texts(claims)
-  small <- function(text) ifelse(nzchar(text), paste0(" <small>", escaped(text), "</small>"), "")
+  small <- function(text) {
+    ifelse(nzchar(text), paste0(" <small>", escaped(text), "</small>"), "")
+  }
   cells <- sprintf(
     "<td class=\"%s\"><b>%s</b> <span class=\"interval\">%s</span>%s%s%s</td>",
     ifelse(claims$verdict == "reliable", "reliable", "other"),
@@ -90,7 +99,10 @@ html_claims <- function(claims) {
     small(claims$own)
   )
   first <- claims[!duplicated(claims$row), ]
-  down <- paste0(escaped(first$label), small(joined_texts(first$response, first$shared, "; ")))
+  down <- paste0(
+    escaped(first$label),
+    small(joined_texts(first$response, first$shared, "; "))
+  )
   models <- levels(droplevels(claims$model))
   across <- escaped(models)
   grid <- matrix("<td></td>", length(down), length(across))

@@ -56,7 +56,11 @@ docx_table <- function(block) {
     "</w:tblGrid><w:tr><w:trPr><w:tblHeader/></w:trPr>",
     header,
     "</w:tr>",
-    paste0("<w:tr><w:trPr><w:cantSplit/></w:trPr>", do.call(paste0, columns), "</w:tr>"),
+    paste0(
+      "<w:tr><w:trPr><w:cantSplit/></w:trPr>",
+      do.call(paste0, columns),
+      "</w:tr>"
+    ),
     "</w:tbl>",
     docx_paragraph(
       if (nzchar(note)) paste0(docx_runs("Note. ", "Note\\."), docx_runs(note)) else "",
@@ -89,7 +93,10 @@ write_docx <- function(title, blocks, file) {
       figure = docx_figure(block)
     )
   })
-  body <- paste(c(docx_paragraph(docx_runs(title), "Title"), unlist(body)), collapse = "")
+  body <- paste(
+    c(docx_paragraph(docx_runs(title), "Title"), unlist(body)),
+    collapse = ""
+  )
   picture <- unlist(lapply(blocks, \(block) block$files[1]))
   links <- docx_template("document-links.xml")
   parts <- c(

@@ -95,7 +95,14 @@ html_table <- function(block, folder) {
       block$label,
       paste0(
         "<thead><tr>",
-        paste0("<th scope=\"col\" class=\"", classes, "\">", header, "</th>", collapse = ""),
+        paste0(
+          "<th scope=\"col\" class=\"",
+          classes,
+          "\">",
+          header,
+          "</th>",
+          collapse = ""
+        ),
         "</tr></thead><tbody>",
         paste0("<tr>", do.call(paste0, unname(columns)), "</tr>", collapse = "\n"),
         "</tbody>"
@@ -111,7 +118,10 @@ html_table <- function(block, folder) {
 # It takes the focus, so that the arrow keys can scroll it.
 scrolling_table <- function(label, rows, printed_size) {
   paste0(
-    sprintf("<div class=\"scroll\" tabindex=\"0\" role=\"group\" aria-label=\"%s\">", label),
+    sprintf(
+      "<div class=\"scroll\" tabindex=\"0\" role=\"group\" aria-label=\"%s\">",
+      label
+    ),
     sprintf("<table style=\"--printed-size: %.1fpt\">", printed_size),
     rows,
     "</table></div>"

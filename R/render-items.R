@@ -7,7 +7,10 @@ pairs_levels <- function(run) {
   length(design$factors) > 0 &&
     is.null(design$condition) &&
     !NROW(run$trials) &&
-    anyDuplicated(unique(run$stimuli[c(design$by, "item", design$factors)])[-(length(design$by) + 2)]) > 0
+    anyDuplicated(unique(run$stimuli[c(design$by, "item", design$factors)])[
+      -(length(design$by) + 2)
+    ]) >
+      0
 }
 
 # `columns` come from item_column(). Without any, the result is NULL.
@@ -19,7 +22,10 @@ explorer_data <- function(run, columns) {
   paired <- pairs_levels(run)
   trials <- surprisal_trials(run)
   stimuli <- run$stimuli
-  within <- c(if (paired) design$factors[1], if (NROW(run$trials) || is_choice(design)) design$condition)
+  within <- c(
+    if (paired) design$factors[1],
+    if (NROW(run$trials) || is_choice(design)) design$condition
+  )
   keys <- setdiff(c(design$by, "item", design$factors, design$condition), within)
   rows <- if (is.null(trials[["prediction"]])) stimuli %||% trials else trials
   row_keys <- c(keys, intersect("prediction", names(trials)))
@@ -28,13 +34,24 @@ explorer_data <- function(run, columns) {
   columns <- Filter(\(column) !all(is.na(column$values)), columns)
   labels <- lapply(union(row_keys, design$clusters), function(name) {
     values <- rows[[name]]
-    values <- if (is.factor(values)) droplevels(values) else factor(values, unique(values))
-    list(name = spoken(name), levels = I(levels(values)), codes = I(as.integer(values) - 1L))
+    values <- if (is.factor(values)) {
+      droplevels(values)
+    } else {
+      factor(values, unique(values))
+    }
+    list(
+      name = spoken(name),
+      levels = I(levels(values)),
+      codes = I(as.integer(values) - 1L)
+    )
   })
   list(
     labels = labels,
     columns = with_disagreement(columns),
-    outcomes = I(c(unlist(design$choice[c("over", "option")]) %||% c("incorrect", "correct"), "tie")),
+    outcomes = I(c(
+      unlist(design$choice[c("over", "option")]) %||% c("incorrect", "correct"),
+      "tie"
+    )),
     texts = if (!is.null(stimuli)) {
       list(
         row = I(match_rows(rows, stimuli, keys) - 1L),
@@ -126,7 +143,10 @@ html_explorer <- function(data) {
   json <- gsub("<", "\\u003c", page_json(data), fixed = TRUE)
   list(
     tag("div", id = "explorer"),
-    tag("noscript", "The explorer needs JavaScript. The run's CSV files hold its data."),
+    tag(
+      "noscript",
+      "The explorer needs JavaScript. The run's CSV files hold its data."
+    ),
     tag("script", id = "item-data", type = "application/json", htmltools::HTML(json))
   )
 }

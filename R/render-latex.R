@@ -76,7 +76,10 @@ latex_long_table <- function(block) {
     "\\bottomrule",
     "\\end{longtable}",
     if (nzchar(note)) {
-      sprintf("\\vspace{-1em}\\noindent\\textit{Note.} %s\\par\\bigskip", latex_italics(note))
+      sprintf(
+        "\\vspace{-1em}\\noindent\\textit{Note.} %s\\par\\bigskip",
+        latex_italics(note)
+      )
     },
     "}"
   )
@@ -88,7 +91,7 @@ latex_document <- function(title, blocks, references) {
   keys <- citation_keys(references)
   with_citations <- function(text) {
     for (i in which(!is.na(cited))) {
-      command <- sprintf("\\\\citealp{%s}", keys[i])
+      command <- sprintf("\\citealp{%s}", keys[i])
       text <- gsub(latex_text(cited[i]), command, text, fixed = TRUE)
     }
     text

@@ -55,7 +55,8 @@ models_plot <- function(table, y, design) {
     return(sized(plot, text_width, 1.4 + models / 12 + line * nlevels(table$.x)))
   }
   table$.panel <- table$.group
-  plot <- point_plot(table, y, design = design) + ggplot2::labs(x = factor_title(design))
+  plot <- point_plot(table, y, design = design) +
+    ggplot2::labs(x = factor_title(design))
   in_crowded_panels(plot)
 }
 
@@ -70,7 +71,11 @@ in_crowded_panels <- function(plot, height = 2.5) {
 # A row of panels for each model and a column for each group, if none would be empty.
 model_by_group <- function(plot, scales = "fixed") {
   across <- nlevels(plot$data$.group)
-  if (across == 1 || n_groups(plot$data, c(".model", ".group")) < across * n_groups(plot$data, ".model")) {
+  if (
+    across == 1 ||
+      n_groups(plot$data, c(".model", ".group")) <
+        across * n_groups(plot$data, ".model")
+  ) {
     plot$data$.panel <- panel_labels(plot$data, c(".model", ".group"))
     return(in_panels(plot, height = 1.9, scales = scales))
   }
@@ -86,7 +91,7 @@ model_by_group <- function(plot, scales = "fixed") {
 }
 
 # The first factor's effect along the regions, with a colour for each level of the
-# second.
+# second, or else for each model.
 difference_plot <- function(table, design) {
   table$.model <- short_names(table$model)
   table$.x <- table$region
@@ -100,16 +105,25 @@ difference_plot <- function(table, design) {
   table$.series <- cell_labels(table, utils::head(others, 1), "")
   table$.panel <- panel_labels(table, c(".model", design$by, others[-1]))
   what <- if (length(contrasts) > 1) "difference" else contrast_words(contrasts)
-  # With nothing else to tell apart, the models share a panel.
-  by_model <- !length(others)
+  # With one region, the second factor takes its place on the axis.
+  swapped <- length(unique(table$.x)) == 1 && length(others) > 0
+  by_model <- swapped || !length(others)
   if (by_model) {
+    table$.x <- if (swapped) table$.series else table$.x
     table$.series <- table$.model
-    table$.panel <- panel_labels(table, design$by)
+    table$.panel <- panel_labels(table, c(design$by, others[-1]))
   }
   plot <- point_plot(table, "mean", design = if (by_model) design) +
     reference_line(0) +
-    ggplot2::labs(x = "Region", y = wrap_labels(score_title(design, what), 34))
-  if (by_model) in_crowded_panels(plot, 2.6) else in_panels(plot, across = if (nlevels(table$.x) > 4) 2 else 3, height = 2.6)
+    ggplot2::labs(
+      x = if (swapped) capitalised(spoken(others[1])) else "Region",
+      y = wrap_labels(score_title(design, what), 34)
+    )
+  if (by_model) {
+    in_crowded_panels(plot, 2.6)
+  } else {
+    in_panels(plot, across = if (nlevels(table$.x) > 4) 2 else 3, height = 2.6)
+  }
 }
 
 max_plotted_residuals <- 2000

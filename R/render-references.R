@@ -36,7 +36,11 @@ reference_fields <- function(text) {
   )
   fields <- list(
     type = type,
-    author = strsplit(parts[1], "(?<=\\.),? (& )?(?=\\S{3}|\\p{Lu}\\p{Ll},)(?!\\p{Lu}\\.)", perl = TRUE)[[1]],
+    author = strsplit(
+      parts[1],
+      "(?<=\\.),? (& )?(?=\\S{3}|\\p{Lu}\\p{Ll},)(?!\\p{Lu}\\.)",
+      perl = TRUE
+    )[[1]],
     year = parts[2],
     title = title,
     url = url
@@ -51,7 +55,10 @@ reference_fields <- function(text) {
 # A pattern for the journal and its volume, or else the title of the whole work.
 reference_italics <- function(text) {
   fields <- reference_fields(text)
-  work <- toString(c(fields$journal %||% fields$booktitle %||% fields$title, fields$volume))
+  work <- toString(c(
+    fields$journal %||% fields$booktitle %||% fields$title,
+    fields$volume
+  ))
   if (is.null(fields)) "(?!)" else gsub("(\\W)", "\\\\\\1", work, perl = TRUE)
 }
 
@@ -61,14 +68,23 @@ surnames <- function(fields) sub(",.*", "", fields$author)
 short_citation <- function(text) {
   fields <- reference_fields(text)
   names <- surnames(fields)
-  who <- if (length(names) > 2) paste(names[1], "et al.") else paste(names, collapse = " & ")
+  who <- if (length(names) > 2) {
+    paste(names[1], "et al.")
+  } else {
+    paste(names, collapse = " & ")
+  }
   if (is.null(fields)) NA_character_ else paste0(who, ", ", fields$year)
 }
 
 citation_keys <- function(references) {
   keys <- vapply(references, USE.NAMES = FALSE, FUN.VALUE = "", function(text) {
     fields <- reference_fields(text)
-    gsub("[^a-z0-9]", "", tolower(paste0(surnames(fields)[1], fields$year)), perl = TRUE)
+    gsub(
+      "[^a-z0-9]",
+      "",
+      tolower(paste0(surnames(fields)[1], fields$year)),
+      perl = TRUE
+    )
   })
   make.unique(replace(keys, !grepl("^[a-z]+\\d{4}$", keys), "reference"), "-")
 }

@@ -25,7 +25,10 @@ series_looks <- function(series, design = NULL) {
   values <- levels(factor(series))
   if (is.null(design)) {
     colours <- if (length(values) == 1) neutral_colour else palette_of(length(values))
-    return(list(colours = colours, shapes = rep_len(c(15, 16, 17, 18, 0, 1, 2), length(values))))
+    return(list(
+      colours = colours,
+      shapes = rep_len(c(15, 16, 17, 18, 0, 1, 2), length(values))
+    ))
   }
   place <- match(values, model_names(design$all_models, design)) - 1
   looks <- list(
@@ -44,10 +47,24 @@ series_scales <- function(series, design = NULL, legend = TRUE) {
   labels <- \(x) wrap_labels(x, 36)
   widest <- max(nchar(as.character(unique(series)), "width"), 1)
   across <- min(n, max(2, 78 %/% (min(widest, 36) + 5)))
-  guide <- if (legend && n > 1) ggplot2::guide_legend(ncol = across, byrow = TRUE, order = 1) else "none"
+  guide <- if (legend && (n > 1 || !is.null(design))) {
+    ggplot2::guide_legend(ncol = across, byrow = TRUE, order = 1)
+  } else {
+    "none"
+  }
   list(
-    ggplot2::scale_colour_manual(NULL, values = looks$colours, labels = labels, guide = guide),
-    ggplot2::scale_shape_manual(NULL, values = looks$shapes, labels = labels, guide = guide)
+    ggplot2::scale_colour_manual(
+      NULL,
+      values = looks$colours,
+      labels = labels,
+      guide = guide
+    ),
+    ggplot2::scale_shape_manual(
+      NULL,
+      values = looks$shapes,
+      labels = labels,
+      guide = guide
+    )
   )
 }
 
@@ -55,7 +72,11 @@ series_scales <- function(series, design = NULL, legend = TRUE) {
 # the data's column `.series`.
 model_points <- function(models, design, ...) {
   c(
-    ggplot2::geom_point(aes(colour = .data$.series, shape = .data$.series), ..., na.rm = TRUE),
+    ggplot2::geom_point(
+      aes(colour = .data$.series, shape = .data$.series),
+      ...,
+      na.rm = TRUE
+    ),
     series_scales(models, design, legend = FALSE)
   )
 }
@@ -181,7 +202,7 @@ panel_labels <- function(table, columns) {
 # if those are models.
 point_plot <- function(table, y, lines = FALSE, design = NULL, bars = TRUE) {
   dodge <- ggplot2::position_dodge(if (lines) 0.3 else 0.6)
-  
+
   ggplot2::ggplot(
     table,
     aes(
@@ -197,12 +218,16 @@ point_plot <- function(table, y, lines = FALSE, design = NULL, bars = TRUE) {
         ggplot2::geom_line(position = dodge, linewidth = 0.5, na.rm = TRUE)
       }
     ) +
-    list(if (bars) {ggplot2::geom_linerange(
-      aes(ymin = .data$conf.low, ymax = .data$conf.high),
-      position = dodge,
-      linewidth = 0.5,
-      na.rm = TRUE
-    )}) +
+    list(
+      if (bars) {
+        ggplot2::geom_linerange(
+          aes(ymin = .data$conf.low, ymax = .data$conf.high),
+          position = dodge,
+          linewidth = 0.5,
+          na.rm = TRUE
+        )
+      }
+    ) +
     ggplot2::geom_point(position = dodge, size = 2.2, na.rm = TRUE) +
     series_scales(table$.series, design)
 }

@@ -4,7 +4,13 @@ cloze_topic <- function() {
     title = "Cloze",
     question = "Do the models expect the words that people do?",
     tables = list(cloze_tables),
-    figures = \(x) if (!is.null(x$tables$cloze_comparison)) list(cloze = plot_cloze),
+    figures = function(analysis) {
+      if (!is.null(analysis$tables$cloze_comparison)) {
+        list(cloze = plot_cloze)
+      } else if (!is.null(analysis$tables$cloze_texts)) {
+        list(cloze_words = plot_cloze_words)
+      }
+    },
     findings = \(x) for_each_model(x, "cloze_summary", describe_cloze),
     results = \(x) {
       for_each_model(x, "cloze_summary", \(...) describe_cloze(..., stats = TRUE))
@@ -105,7 +111,7 @@ describe_cloze <- function(name, tables, design, stats = FALSE) {
   paragraph(
     glue(
       "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of {name}
-      made up {percent(own$top_share)} of its replies on average."
+      made up {percent(own$top_share, 1)} of its replies on average."
     ),
     if (!all(is.na(both$r))) {
       glue(
@@ -150,7 +156,13 @@ cloze_headline <- function(analysis) {
     return(NULL)
   }
   design <- analysis$design
-  claims <- correlation_claims(tables$cloze_comparison, design, "r over normed words", "cloze probability against people's")
+  claims <- correlation_rows(
+    tables$cloze_comparison,
+    design,
+    "r over normed words",
+    "cloze probability against people's"
+  )
+  normed <- !is.null(tables$cloze_comparison)
   own <- tables$cloze_summary
   shares <- claim_rows(
     cbind(own, p.value = NA_real_),
@@ -165,16 +177,22 @@ cloze_headline <- function(analysis) {
   )
   headline(
     c(
-      if (!is.null(claims)) answer_claim(claims, "the correlation with people's cloze probabilities"),
+      if (!is.null(claims)) {
+        answer_claim(claims, "the correlation with people's cloze probabilities")
+      },
       glue(
         "The commonest word of {some_models(shares$model, shares$model)} made up
         {size_range(shares)} of the samples, on average."
       )
     ),
     stack_rows(list(claims, shares)),
-    "cloze",
-    "Each word's cloze probability, for people and for each model.",
-    compares = TRUE
+    if (normed) "cloze" else "cloze_words",
+    if (normed) {
+      "Each word's cloze probability, for people and for each model."
+    } else {
+      "The word that each model gave most often."
+    },
+    leads = normed
   )
 }
 
@@ -183,8 +201,13 @@ cloze_items <- function(run) {
   if (!is.null(run$cloze)) {
     what <- "share of the commonest word"
     own <- commonest_words(run$cloze, c("model", "stimulus"))
-    people <- if (isTRUE(run$design$norms_complete)) commonest_words(run$cloze_norms, "stimulus")
-    c(item_column(run, people, "probability", what, versus = 1), item_column(run, own, "probability", what, versus = 1))
+    people <- if (isTRUE(run$design$norms_complete)) {
+      commonest_words(run$cloze_norms, "stimulus")
+    }
+    c(
+      item_column(run, people, "probability", what, versus = 1),
+      item_column(run, own, "probability", what, versus = 1)
+    )
   }
 }
 
@@ -195,6 +218,12 @@ cloze_section <- function(parts) {
       "cloze",
       "Each normed word's share among people and among a model's samples.",
       "On the dashed line they are equal."
+    ),
+    parts$figure(
+      "cloze_words",
+      glue(
+        "The commonest word after each text, for at most the first {max_plotted_blanks}."
+      )
     ),
     parts$table(
       "cloze_comparison",
@@ -228,11 +257,36 @@ plot_cloze <- function(run) {
   plot <- ggplot2::ggplot(points, aes(.data$people, .data$probability)) +
     ggplot2::geom_abline(linetype = "dashed", colour = "grey45") +
     model_points(
-points$.series, run$design, size = 1.5,
+      points$.series,
+      run$design,
+      size = 1.5,
       alpha = min(0.8, max(0.2, 500 * nlevels(points$.panel) / nrow(points)))
     ) +
     percent_axis("x") +
     percent_axis() +
     ggplot2::labs(x = "People's cloze probability", y = "Share of the model's samples")
   in_panels(plot, across = 3)
+}
+
+max_plotted_blanks <- 12
+
+plot_cloze_words <- function(run) {
+  texts <- run$tables$cloze_texts
+  shown <- utils::head(unique(texts$text), max_plotted_blanks)
+  texts <- texts[texts$text %in% shown & !duplicated(texts[c("model", "text")]), ]
+  texts$.text <- factor(texts$text, rev(shown))
+  texts$.series <- texts$.panel <- short_names(texts$model)
+  plot <- ggplot2::ggplot(texts, aes(.data$probability, .data$.text)) +
+    model_points(texts$.series, run$design, size = 2.2) +
+    ggplot2::geom_text(
+      aes(label = .data$word, hjust = ifelse(.data$probability > 0.6, 1.25, -0.25)),
+      size = 3.2
+    ) +
+    percent_axis("x") +
+    ggplot2::scale_y_discrete(NULL, labels = \(x) {
+      sub("^.+ (.{25,36})$", "\u2026 \\1", x)
+    }) +
+    ggplot2::labs(x = "Share of the samples")
+  plot <- in_panels(plot, across = 3, height = 0.3 + 0.25 * length(shown))
+  sized(plot, text_width, attr(plot, "inches")[2])
 }

@@ -177,7 +177,11 @@ comparison_section <- function(parts) {
       }
     ),
     parts$figure("differentials", "Each comparison's mean.", interval_phrase(design)),
-    parts$table("differentials", "Comparisons: the mean in each condition"),
+    parts$table(
+      "differentials",
+      "Comparisons: the mean in each condition",
+      headers = distinct_header(parts)
+    ),
     parts$table("comparison_rates", "Comparisons: how often each held"),
     test_tables(parts, "differential_", "comparisons")
   )

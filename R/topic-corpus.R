@@ -1,7 +1,11 @@
 # Counts from a corpus, beside people's and the models' rates.
 corpus_topic <- function() {
-  list(title = "Corpus",
-    question = "Do corpus frequencies explain the pattern?", tables = list(corpus_tables), section = corpus_section)
+  list(
+    title = "Corpus",
+    question = "Do corpus frequencies explain the pattern?",
+    tables = list(corpus_tables),
+    section = corpus_section
+  )
 }
 
 #' Compare a corpus with people and models

@@ -63,7 +63,6 @@ describe_critical <- function(name, tables, design, stats = FALSE) {
     each <- lapply(split_rows(effects, "region"), in_region)
     rest <- if (stats) lapply(each[-1], paragraph) else list(paragraph(each[-1]))
     c(opened_by(glue("For {name}{where}"), each[1]), unlist(rest))
-
   }))
 }
 
@@ -97,12 +96,33 @@ describe_critical_methods <- function(analysis) {
 critical_headline <- function(analysis) {
   design <- analysis$design
   tables <- part_tables(analysis$tables, "critical_", data.frame(region = "critical"))
-  claims <- effect_claims(tables, design, "surprisal in the critical region", design$by)
+  claims <- effect_rows(tables, design, "surprisal in the critical region", design$by)
+  simple <- simple_effects(tables$contrasts, design)
+  simple <- simple[nzchar(simple$within) & !is.na(simple$estimate), ]
+  within <- claim_rows(
+    simple,
+    design,
+    claims$response[1],
+    glue("{contrast_words(simple$contrast)} for {simple$within}"),
+    design$by
+  )
+  answer <- answer_effects(claims)
+  few <- NROW(within) &&
+    length(unique(within$claim)) <= 3 &&
+    length(unique(simple$contrast)) == 1
+  sizes <- if (few) {
+    each <- paste(
+      lapply(split_rows(within, "claim"), size_range),
+      "for",
+      unique(simple$within)
+    )
+    glue("There, {contrast_words(simple$contrast[1])} was {and_list(each)}.")
+  }
   headline(
-    answer_effects(claims),
-    claims,
+    c(answer[1], sizes, answer[-1]),
+    stack_rows(list(claims, if (few) within)),
     "critical",
-    "The effect on surprisal in the critical region and after it, with 95% intervals."
+    "The effect on surprisal at the critical region, with 95% intervals."
   )
 }
 
@@ -111,7 +131,14 @@ critical_items <- function(run) {
   if (!is.null(scores[["region_role"]])) {
     design <- run$design
     scores <- scores[scores$region_role == "critical", ]
-    item_column(run, scores, measure_column(design), "critical region", score_unit(design), 0)
+    item_column(
+      run,
+      scores,
+      measure_column(design),
+      "critical region",
+      score_unit(design),
+      0
+    )
   }
 }
 

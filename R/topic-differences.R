@@ -77,7 +77,10 @@ describe_difference_results <- function(name, tables, design) {
   })
   # Parts without factors have a sentence each, and share paragraphs.
   each <- if (length(design$factors)) 1 else max_listed_parts
-  unlist(lapply(split(paragraphs, (seq_along(paragraphs) - 1) %/% each), paragraph), use.names = FALSE)
+  unlist(
+    lapply(split(paragraphs, (seq_along(paragraphs) - 1) %/% each), paragraph),
+    use.names = FALSE
+  )
 }
 
 describe_difference_methods <- function(analysis) {
@@ -97,7 +100,7 @@ difference_headline <- function(analysis) {
   design <- analysis$design
   effects <- analysis$tables$difference_effects
   if (!is.null(effects) && n_groups(effects, part_keys(design, effects)) == 1) {
-    claims <- effect_claims(list(effects = effects), design, difference_name(design))
+    claims <- effect_rows(list(effects = effects), design, difference_name(design))
     headline(if (is.null(analysis$tables$bias)) answer_effects(claims), claims)
   }
 }
@@ -112,8 +115,17 @@ difference_section <- function(parts) {
       if (is_choice(design)) glue("Positive values favour {design$choice$option}."),
       "It shows effects that a ceiling hides in the outcomes."
     ),
-    parts$figure("differences", glue("{capitalised(name)} by condition."), interval_phrase(design, TRUE)),
-    parts$table("mean_differences", "Mean differences", folded = TRUE),
+    parts$figure(
+      "differences",
+      glue("{capitalised(name)} by condition."),
+      interval_phrase(design, TRUE)
+    ),
+    parts$table(
+      "mean_differences",
+      "Mean differences",
+      folded = TRUE,
+      headers = distinct_header(parts)
+    ),
     test_tables(parts, "difference_", name, folded = TRUE)
   )
 }

@@ -478,29 +478,51 @@ experiment_headline <- function(analysis) {
   named <- !is.na(effects[["measure"]] %||% rep(NA, nrow(effects)))
   several <- length(unique(effects[["measure"]][named])) > 1
   people <- startsWith(effects$source, "people")
-  response <- if (predicts) "observed, or predicted from surprisal" else "people's response, or a model's surprisal"
+  response <- if (predicts) {
+    "observed, or predicted from surprisal"
+  } else {
+    "people's response, or a model's surprisal"
+  }
   if (several) {
     response <- ifelse(named, spoken(effects$measure), "surprisal")
   }
-  claims <- claim_rows(effects, design, response, contrast_words(effects$contrast), c(design$by, "region"))
+  claims <- claim_rows(
+    effects,
+    design,
+    response,
+    contrast_words(effects$contrast),
+    c(design$by, "region")
+  )
   claims$part <- joined_texts(claims$part, effects$within, ", ")
   given <- effects$source == given_source(design)
-  claims$finding[given] <- if (isTRUE(design$human_effects$published)) "as published" else "as given"
-  first <- claims$claim == claims$claim[1] & (claims$response == claims$response[1] | !named)
+  claims$finding[given] <- if (isTRUE(design$human_effects$published)) {
+    "as published"
+  } else {
+    "as given"
+  }
+  first <- claims$claim == claims$claim[1] &
+    (claims$response == claims$response[1] | !named)
   own <- claims[first & !people, ]
   theirs <- claims[first & people, ]
   headline(
     c(
       if (nrow(theirs)) answer_people_effect(theirs[theirs$model == theirs$model[1], ]),
       if (nrow(own)) {
-        answer_claim(own, if (predicts) "the effect that surprisal predicts" else "the effect on surprisal")
+        answer_claim(
+          own,
+          if (predicts) {
+            "the effect that surprisal predicts"
+          } else {
+            "the effect on surprisal"
+          }
+        )
       },
       if (predicts) answer_shortfall(own, theirs)
     ),
     claims,
     "effects",
     "People's effect and the models', region by region, with 95% intervals.",
-    compares = TRUE
+    leads = TRUE
   )
 }
 
@@ -517,7 +539,10 @@ answer_shortfall <- function(own, people) {
   known <- !is.na(people$conf.low)
   sides <- c(
     below = sum(own$estimate[known] < people$conf.low[known]),
-    within = sum(own$estimate[known] >= people$conf.low[known] & own$estimate[known] <= people$conf.high[known]),
+    within = sum(
+      own$estimate[known] >= people$conf.low[known] &
+        own$estimate[known] <= people$conf.high[known]
+    ),
     above = sum(own$estimate[known] > people$conf.high[known])
   )
   if (any(known)) {
@@ -536,11 +561,17 @@ experiment_items <- function(run) {
     return(NULL)
   }
   moved <- effects$region[abs(effects$difference) > score_tolerance]
-  regions <- c(if (is.character(design$critical)) design$critical, "critical", levels(droplevels(moved)))
+  regions <- c(
+    if (is.character(design$critical)) design$critical,
+    "critical",
+    levels(droplevels(moved))
+  )
   region <- c(intersect(regions, effects$region), as.character(effects$region))[1]
   first <- effects[1, intersect(c("measure", "contrast"), names(effects)), drop = FALSE]
   effects <- rows_like(effects[effects$region == region, ], first)
-  what <- glue("{contrast_words(first$contrast)} in {claim_parts(effects[1, ], 'region')}")
+  what <- glue(
+    "{contrast_words(first$contrast)} in {claim_parts(effects[1, ], 'region')}"
+  )
   units <- stats::na.omit(unique(run$tables$compared_effects$scale))
   unit <- setdiff(units[1], "response")
   c(
@@ -611,7 +642,7 @@ plot_effects <- function(run) {
     effects,
     c(design$by, "within", if (length(contrasts) > 1) "contrast")
   )
-  
+
   across <- nlevels(effects$.column)
   plot <- point_plot(effects, "estimate", lines = TRUE, design) +
     reference_line(0) +
@@ -630,7 +661,7 @@ plot_effects <- function(run) {
     ) +
     theme_psylm() +
     cell_axis(effects$.x, text_width / across)
-  sized(plot, min(3 + 2.2 * across, text_width), 1.7 + 2.1 * nlevels(effects$.row))
+  sized(plot, min(3 + 2.2 * across, text_width), 1.7 + 1.95 * nlevels(effects$.row))
 }
 
 #' @rdname plot_choices

@@ -205,7 +205,10 @@ plot_tokenization <- function(run) {
   shares$.panel <- panel_labels(shares, c(".model", ".group"))
   plot <- ggplot2::ggplot(shares, aes(.data$.x, .data$rate)) +
     ggplot2::geom_col(aes(fill = .data$.model), width = 0.78, alpha = 0.7) +
-    ggplot2::scale_fill_manual(values = series_looks(shares$.model, run$design)$colours, guide = "none") +
+    ggplot2::scale_fill_manual(
+      values = series_looks(shares$.model, run$design)$colours,
+      guide = "none"
+    ) +
     ggplot2::geom_errorbar(
       aes(ymin = .data$conf.low, ymax = .data$conf.high),
       width = 0.2,

@@ -96,17 +96,29 @@ describe_normalisation_methods <- function(analysis) {
 normalisation_headline <- function(analysis) {
   table <- analysis$tables$normalisations
   response <- glue("r with people's {spoken(table$measure)}")
-  claims <- correlation_claims(table, analysis$design, response, as.character(table$scoring))
+  claims <- correlation_rows(
+    table,
+    analysis$design,
+    response,
+    as.character(table$scoring)
+  )
   if (is.null(claims)) {
     return(NULL)
   }
   first <- claims[claims$response == claims$response[1], ]
-  best <- stack_rows(lapply(split_rows(first, "model"), \(x) x[which.max(abs(x$estimate)), ]))
+  best <- stack_rows(lapply(split_rows(first, "model"), \(x) {
+    x[which.max(abs(x$estimate)), ]
+  }))
   clauses <- shared_clauses(best, \(row) row$claim, function(who, text, rows) {
     glue("the {text} of {who}{in_brackets(size_range(rows))}")
   })
+  measure <- sub("^r with people's ", "", first$response[1])
   headline(
-    glue("People's {sub('^r with people.s ', '', first$response[1])} correlated most with {clauses}."),
+    if (any(best$verdict == "reliable")) {
+      glue("People's {measure} correlated most with {clauses}.")
+    } else {
+      glue("No score of a text correlated reliably with people's {measure}.")
+    },
     claims,
     "normalisations",
     "People's mean response to each text, against each way of scoring it."

@@ -112,8 +112,15 @@ describe_bias <- function(tables, design, stats = FALSE) {
   how <- c(
     if (nrow(tables$rates) > 1) "averaged over the conditions",
     if (any(tables$effects$kind == "slope")) "at the covariates' means",
-    if (any(tables$rates[["distinct_rate"]] != tables$rates$rate)) {
-      "with repeats counted once"
+    if (
+      any(
+        tables$rates[["distinct_n"]] != tables$rates$n |
+          tables$rates[["distinct_rate"]] != tables$rates$rate
+      )
+    ) {
+      glue(
+        "with repeats counted once ({counted(sum(tables$rates$distinct_n), 'trial')})"
+      )
     }
   )
   subject <- share_name(design)
@@ -158,11 +165,19 @@ describe_outcome_findings <- function(name, tables, design) {
   }
   on <- share_name(design)
   paragraph(
-    # Experiments can differ widely, so their trials are not pooled. Suites' are, by custom.
-    if (whole || design$kind == "suites" || !length(design$by)) {
+    # Experiments can differ widely, so their trials are not pooled. Those of many suites are.
+    if (
+      whole ||
+        design$kind == "suites" ||
+        !length(design$by) ||
+        nrow(overall) > max_listed_parts
+    ) {
       glue("{name} {outcome_phrase(rates, design)}{cells}.")
     } else {
-      glue("For {name}, {on} is given for each {and_list(spoken(design$by))}{cells}.")
+      each <- glue(
+        "{percent(overall$rate)} of {counted(overall$n, 'trial')} in {part_labels(overall, keys)}"
+      )
+      glue("For {name}, {on} was {and_list(each)}.")
     },
     if (whole) {
       describe_bias(tables, design)
@@ -238,11 +253,17 @@ with_other_scorings <- function(claims, term, analysis) {
   keys <- c("model", analysis$design$by, "term")
   own <- replace(claims, "term", term)
   claims$scoring_holds <- vapply(seq_len(nrow(own)), FUN.VALUE = "", function(i) {
-    tried <- rows_like(ways, own[i, keys])$survives
+    same <- rows_like(ways, own[i, keys])
+    tried <- same$survives
+    reversed <- sum(tried %in% FALSE & same$verdict == "reliable")
     held <- tried[!is.na(tried)]
     every <- if (length(held) == 2) "both" else paste("all", length(held))
     if (length(held) < 2) {
       ""
+    } else if (reversed && own$verdict[i] == "reliable") {
+      glue(
+        "reverses in {reversed} of {length(held)} {if (anyNA(tried)) 'testable '}scorings"
+      )
     } else {
       glue(
         "holds in {if (all(held)) every else paste(sum(held), 'of', length(held))}
@@ -261,15 +282,22 @@ outcome_headline <- function(analysis) {
   bias <- with_other_scorings(tables$bias, "overall preference", analysis)
   tests <- list(
     effects = with_other_scorings(tables$effects, list(tables$effects$term), analysis),
-    planned = with_other_scorings(tables$planned, list(tables$planned$contrast), analysis)
+    planned = with_other_scorings(
+      tables$planned,
+      list(tables$planned$contrast),
+      analysis
+    )
   )
-  rates <- rate_claims(bias, design, on, keys)
-  effects <- effect_claims(tests, design, on, keys)
+  rates <- rate_rows(bias, design, on, keys)
+  effects <- effect_rows(tests, design, on, keys)
   headline(
     c(answer_rates(rates, design), answer_effects(effects)),
     stack_rows(list(rates, effects)),
     if (is_choice(design)) "choices" else "accuracy",
-    glue("{capitalised(on)} for each model, with 95% intervals. Chance is dashed.")
+    paragraph(
+      glue("{capitalised(on)} for each model, with 95% intervals."),
+      if (!all(is.na(tables$rates$chance))) "Chance is dashed."
+    )
   )
 }
 
@@ -281,7 +309,11 @@ outcome_items <- function(run) {
     if (all(is.na(trials$difference))) {
       return(item_column(run, trials, "outcome", outcome_name(design)))
     }
-    what <- if (is_choice(design)) paste("preference for", design$choice$option) else "margin"
+    what <- if (is_choice(design)) {
+      paste("preference for", design$choice$option)
+    } else {
+      "margin"
+    }
     item_column(run, trials, "difference", what, score_unit(design), 1)
   }
 }
@@ -289,11 +321,15 @@ outcome_items <- function(run) {
 outcome_section <- function(parts) {
   design <- parts$design
   tables <- parts$tables
-  # The overall rate has one test, which is in the table of the mean over conditions.
+  # The overall rate has one test and interval, in the table of the mean over conditions.
   tested <- length(design$factors) && !all(is.na(tables$rates$chance))
   section_if(
     tables$rates,
-    parts$figure("choices", "Choices by condition and model.", interval_phrase(design, TRUE)),
+    parts$figure(
+      "choices",
+      "Choices by condition and model.",
+      interval_phrase(design, TRUE)
+    ),
     parts$figure(
       "accuracy",
       "Accuracy by condition. Chance is dashed where it is known.",
@@ -308,8 +344,16 @@ outcome_section <- function(parts) {
       ),
       hide = if (!tested) "p.value"
     ),
-    parts$table("group_rates", paste(capitalised(outcome_name(design)), "by", spoken(design$analysis$group))),
-    parts$table("overall_rates", paste(capitalised(outcome_name(design)), "over all conditions"), hide = "p.value", folded = TRUE),
+    parts$table(
+      "group_rates",
+      paste(capitalised(outcome_name(design)), "by", spoken(design$analysis$group))
+    ),
+    parts$table(
+      "overall_rates",
+      paste(capitalised(outcome_name(design)), "over all conditions"),
+      hide = c("p.value", "conf.low", "conf.high"),
+      folded = TRUE
+    ),
     c(
       "The verdicts rest on differences between rates. The regression model is in log",
       "odds, where a test loses its power near 0% and 100%.",
@@ -379,7 +423,7 @@ plot_accuracy <- function(run) {
   plot <- models_plot(rates, "rate", run$design)
   plot +
     chance_marks(rates) +
- published_marks(run, rates) +
+    published_marks(run, rates) +
     percent_axis() +
     ggplot2::labs(y = capitalised(outcome_name(run$design)))
 }
@@ -389,7 +433,9 @@ published_marks <- function(run, rates) {
   design <- run$design
   published <- run$published
   cells <- c(design$by, design$factors)
-  if (length(design$predictions) != 1 || !all(c(cells, "value") %in% names(published))) {
+  if (
+    length(design$predictions) != 1 || !all(c(cells, "value") %in% names(published))
+  ) {
     return(NULL)
   }
   published <- published[published$statistic == design$predictions[[1]]$name, ]
@@ -409,7 +455,11 @@ published_marks <- function(run, rates) {
         size = 5
       ),
       ggplot2::scale_alpha_manual(NULL, values = 0.5),
-      ggplot2::theme(legend.box = "vertical", legend.spacing.y = grid::unit(0, "pt"), legend.margin = ggplot2::margin())
+      ggplot2::theme(
+        legend.box = "vertical",
+        legend.spacing.y = grid::unit(0, "pt"),
+        legend.margin = ggplot2::margin()
+      )
     )
   }
 }

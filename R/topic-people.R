@@ -274,14 +274,16 @@ describe_people_methods <- function(analysis) {
 people_headline <- function(analysis) {
   design <- analysis$design
   tables <- part_tables(analysis$tables, "human_")
-  claims <- effect_claims(tables, design, "people's response")
+  claims <- effect_rows(tables, design, "people's response")
   headline(answer_effects(claims)[1], claims)
 }
 
 people_items <- function(run) {
   design <- run$design
   data <- run_humans(run)
-  if (!is.null(data[["item"]]) && is_comparable(data, run) && is.null(response_data(run))) {
+  if (
+    !is.null(data[["item"]]) && is_comparable(data, run) && is.null(response_data(run))
+  ) {
     keys <- c("item", human_cells(data, design))
     ids <- group_ids(data, keys)
     rows <- data[!duplicated(ids), keys, drop = FALSE]

@@ -402,34 +402,47 @@ predictor_headline <- function(analysis) {
     return(NULL)
   }
   own <- !is.na(gains$model)
+  several <- any(gains$predictor[own] != "surprisal")
   claims <- claim_rows(
     gains,
     design,
     paste("held-out prediction of", measure_name(design, gains$measure)),
-    paste("gain from", ifelse(own, spoken(gains$predictor), gains$predictor)),
-    model = ifelse(own, model_names(gains$model, design), "from your table"),
+    ifelse(
+      own & several,
+      paste("gain from", spoken(gains$predictor)),
+      "gain over the baseline"
+    ),
+    model = ifelse(own, model_names(gains$model, design), gains$predictor),
     estimate = gains$heldout_delta_loglik,
     scale = "nats a response"
   )
-  answer <- lapply(split_rows(cbind(claims, label = gains$label), "response"), function(rows) {
-    found <- rows[rows$verdict == "reliable", ]
-    on <- paste("the", rows$response[1])
-    if (!nrow(found)) {
-      return(glue("No predictor reliably improved {on}."))
-    }
-    best <- found[which.max(found$estimate), ]
-    gain <- glue("{predictor_words(best$label)}")
-    if (nrow(rows) == 1) {
-      glue("{capitalised(gain)} reliably improved {on}, by {size_range(best)}.")
-    } else {
-      glue(
-        "{if (nrow(found) == nrow(rows)) 'All' else paste(nrow(found), 'of')} {nrow(rows)}
-        predictors reliably improved {on}, with the largest gain from {gain}
+  answer <- lapply(
+    split_rows(cbind(claims, label = gains$label), "response"),
+    function(rows) {
+      found <- rows[rows$verdict == "reliable", ]
+      on <- paste("the", rows$response[1])
+      if (!nrow(found)) {
+        return(glue("No predictor reliably improved {on}."))
+      }
+      best <- found[which.max(found$estimate), ]
+      gain <- predictor_words(best$label)
+      if (nrow(rows) == 1) {
+        glue("{capitalised(gain)} reliably improved {on}, by {size_range(best)}.")
+      } else {
+        glue(
+          "Of {nrow(rows)} predictors, {if (nrow(found) == nrow(rows)) 'all' else nrow(found)}
+        reliably improved {on}, with the largest gain from {gain}
         ({size_range(best)})."
-      )
+        )
+      }
     }
-  })
-  headline(answer, claims, "gains", "How much each predictor improves predictions, with 95% intervals.")
+  )
+  headline(
+    answer,
+    claims,
+    "gains",
+    "How much each predictor improves predictions, with 95% intervals."
+  )
 }
 
 # People's mean response to each text. An experiment shows its effects instead.
@@ -441,7 +454,7 @@ predictor_items <- function(run) {
   each <- lapply(measures_of(data$settings), function(measure) {
     rows <- data$rows[data$rows$measure == measure$name, c("word_id", "response")]
     rows$stimulus <- data$parts$stimulus[match(rows$word_id, data$parts$word_id)]
-    what <- paste("mean", measure_name(run$design, measure$name))
+    what <- measure_name(run$design, measure$name)
     item_column(run, rows[!is.na(rows$stimulus), ], "response", what, measure$unit, 0)
   })
   do.call(c, unname(each))
@@ -600,7 +613,9 @@ plot_shapes <- function(run) {
     ) +
     ggplot2::geom_line(aes(colour = .data$.series), linewidth = 0.7) +
     series_scales(curves$.series, run$design)[1] +
-    ggplot2::scale_fill_manual(values = series_looks(curves$.series, run$design)$colours) +
+    ggplot2::scale_fill_manual(
+      values = series_looks(curves$.series, run$design)$colours
+    ) +
     ggplot2::scale_x_continuous(n.breaks = 4) +
     ggplot2::facet_grid(
       .measure ~ .predictor,

@@ -178,27 +178,36 @@ production_headline <- function(analysis) {
   tables <- part_tables(analysis$tables, "production_")
   keys <- c("prompt_name", design$by)
   on <- glue("the share of {design$choice$option} among coded replies")
-  rates <- rate_claims(tables$bias, design, on, keys)
-  effects <- effect_claims(tables, design, on, keys)
-  other <- unique(percent(range(c(tables$replies$other_share, NA), na.rm = !is.null(tables$shares))))
+  rates <- rate_rows(tables$bias, design, on, keys)
+  effects <- effect_rows(tables, design, on, keys)
+  other <- unique(percent(range(
+    c(tables$replies$other_share, NA),
+    na.rm = !is.null(tables$shares)
+  )))
   headline(
     c(
       answer_rates(rates, design, "In what they wrote,"),
       answer_effects(effects)[1],
       if (!is.null(tables$shares)) {
-        glue("Replies that had none of the codes made up {paste(other, collapse = ' to ')}.")
+        glue(
+          "Replies that had none of the codes made up {paste(other, collapse = ' to ')}."
+        )
       }
     ),
     stack_rows(list(rates, effects)),
     "production",
-    "How the replies that each model wrote were coded."
+    "How the replies that each model wrote were coded.",
+    leads = TRUE
   )
 }
 
 production_items <- function(run) {
   written <- production_run(run)
   rows <- written$productions
-  what <- under_wording(glue("share of {written$design$choice$option} in replies"), rows)
+  what <- under_wording(
+    glue("share of {written$design$choice$option} in replies"),
+    rows
+  )
   item_column(run, rows, "outcome", what)
 }
 

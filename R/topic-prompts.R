@@ -196,16 +196,23 @@ describe_prompt_methods <- function(run) {
 prompt_headline <- function(analysis) {
   design <- analysis$design
   tables <- part_tables(analysis$tables, "prompt_")
-  if (is.null(tables$bias) || !is.null(tables$bias[["prompt_name"]]) && !is.null(analysis$tables$wording_rates)) {
+  if (
+    is.null(tables$bias) ||
+      !is.null(tables$bias[["prompt_name"]]) && !is.null(analysis$tables$wording_rates)
+  ) {
     return(NULL)
   }
   keys <- c("prompt_name", design$by)
   on <- glue("prompted {outcome_name(design)}")
-  rates <- rate_claims(tables$bias, design, on, keys)
-  position <- tables$position[match_rows(tables$bias, tables$position, wording_keys(tables$bias)), ]
-  rates$finding[position$first_rate %in% 0:1] <- "answers by position alone"
+  rates <- rate_rows(tables$bias, design, on, keys)
+  position <- tables$position[
+    match_rows(tables$bias, tables$position, wording_keys(tables$bias)),
+  ]
+  blind <- position$first_rate %in% 0:1
+  rates$finding[blind] <- "answers by position alone"
+  rates[blind, c("conf.low", "conf.high")] <- NA_real_
   scored <- !is.null(analysis$tables$bias)
-  effects <- if (!scored) effect_claims(tables, design, on, keys)
+  effects <- if (!scored) effect_rows(tables, design, on, keys)
   headline(
     c(answer_rates(rates, design, "When asked,"), answer_effects(effects)),
     stack_rows(list(rates, effects)),
@@ -221,8 +228,19 @@ prompt_items <- function(run) {
   said <- asked[!asked$model %in% odds$model, ]
   option <- design$choice$option
   c(
-    item_column(run, odds, "difference", under_wording(glue("prompted log odds for {option}"), odds), design$scoring$unit),
-    item_column(run, said, "outcome", under_wording(glue("prompted share of {option}"), said))
+    item_column(
+      run,
+      odds,
+      "difference",
+      under_wording(glue("prompted log odds for {option}"), odds),
+      design$scoring$unit
+    ),
+    item_column(
+      run,
+      said,
+      "outcome",
+      under_wording(glue("prompted share of {option}"), said)
+    )
   )
 }
 
@@ -241,6 +259,8 @@ prompt_section <- function(parts) {
     parts$table(
       "prompt_position",
       "Preference and position",
+      # The rate has one interval, which is in the table of the mean over conditions.
+      hide = c("conf.low", "conf.high"),
       headers = c(
         rate = paste("Chose", option),
         option_first_rate = sprintf("Chose %s if it is always first", option)
@@ -319,9 +339,12 @@ plot_prompt_fit <- function(run) {
   }))
   # A constant rate has no r.
   table <- droplevels(table[table$.panel %in% table$.panel[!is.na(table$value)], ])
-  baseline <- data.frame(.panel = factor("RMSE", levels(table$.panel)), at = fit$baseline_rmse[1])
+  baseline <- data.frame(
+    .panel = factor("RMSE", levels(table$.panel)),
+    at = fit$baseline_rmse[1]
+  )
   plot <- point_plot(table, "value", design = run$design) +
- ggplot2::guides(colour = "none", shape = "none") +
+    ggplot2::guides(colour = "none", shape = "none") +
     ggplot2::geom_hline(
       aes(yintercept = .data$at),
       baseline,

@@ -144,9 +144,20 @@ describe_rating_methods <- function(analysis) {
 rating_headline <- function(analysis) {
   design <- analysis$design
   tables <- part_tables(analysis$tables, "rating_")
-  effects <- effect_claims(tables, design, "the models' ratings", c("prompt_name", design$by))
+  effects <- effect_rows(
+    tables,
+    design,
+    "the models' ratings",
+    c("prompt_name", design$by)
+  )
   table <- tables$correlations
-  correlations <- correlation_claims(table, design, "r over texts", paste("rating against", table$with), "prompt_name")
+  correlations <- correlation_rows(
+    table,
+    design,
+    "r over texts",
+    paste("rating against", table$with),
+    "prompt_name"
+  )
   headline(
     c(
       answer_effects(effects),
@@ -157,7 +168,8 @@ rating_headline <- function(analysis) {
     ),
     stack_rows(list(effects, correlations)),
     "ratings",
-    "How each model rated the conditions, with 95% intervals."
+    "How each model rated the conditions, with 95% intervals.",
+    leads = TRUE
   )
 }
 
@@ -175,7 +187,11 @@ rating_items <- function(run) {
 rating_section <- function(parts) {
   section_if(
     parts$tables$rating_means,
-    parts$figure("ratings", "The models' mean ratings.", interval_phrase(parts$design, TRUE)),
+    parts$figure(
+      "ratings",
+      "The models' mean ratings.",
+      interval_phrase(parts$design, TRUE)
+    ),
     parts$table("rating_means", "The models' ratings by condition"),
     parts$table(
       "rating_correlations",

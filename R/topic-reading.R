@@ -291,7 +291,15 @@ reading_headline <- function(analysis) {
   )
   headline(
     lapply(split_rows(claims, "response"), function(rows) {
-      answer_claim(rows, sub(" for ", glue(" in {rows$response[1]} for "), paste("the", claim), fixed = TRUE))
+      answer_claim(
+        rows,
+        sub(
+          " for ",
+          glue(" in {rows$response[1]} for "),
+          paste("the", claim),
+          fixed = TRUE
+        )
+      )
     }),
     claims,
     "reading_times",
@@ -314,7 +322,9 @@ reading_section <- function(parts) {
     parts$table("reading_gain", "What surprisal adds"),
     parts$table(
       "reading_slopes",
-      glue("The change in the response for one {sub('s$', '', parts$design$scoring$unit)} more")
+      glue(
+        "The change in the response for one {sub('s$', '', parts$design$scoring$unit)} more"
+      )
     ),
     test_tables(parts, "reading_", "the regression on surprisal")
   )

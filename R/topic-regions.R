@@ -150,7 +150,7 @@ describe_region_findings <- function(name, tables, design) {
     tables$planned <- rows_like(tables$planned, tables$effects[1, keys, drop = FALSE])
   }
   opened_by(
-glue("For {name}"),
+    glue("For {name}"),
     describe_part_tests(tables, on, design$analysis$smallest_surprisal, keys),
     if (any(same)) {
       glue("Surprisal was identical across conditions in {part_list(places, keys)}.")
@@ -170,7 +170,7 @@ describe_region_results <- function(name, tables, design) {
       return(glue("For {name}{where}, surprisal was identical for the two options."))
     }
     opened_by(
-glue("For {name}{where}"),
+      glue("For {name}{where}"),
       if (!is.null(here$bias)) {
         subject <- glue("the mean difference, {difference_meaning(design)},")
         describe_claim(here$bias, subject, smallest, stats = TRUE)
@@ -207,13 +207,26 @@ region_headline <- function(analysis) {
     return(NULL)
   }
   tables <- part_tables(analysis$tables, "region_")
-  claims <- effect_claims(tables, design, region_response(design, tables$effects), region_keys(design, tables$effects))
+  claims <- effect_rows(
+    tables,
+    design,
+    region_response(design, tables$effects),
+    region_keys(design, tables$effects)
+  )
   within <- !is.null(tables$differences)
   headline(
     answer_effects(claims),
-    if (all(claims$verdict == "identical")) claims else claims[claims$verdict != "identical", ],
+    if (all(claims$verdict == "identical")) {
+      claims
+    } else {
+      claims[claims$verdict != "identical", ]
+    },
     if (within) "region_differences" else "regions",
-    if (within) "The effect on surprisal in each region, with 95% intervals." else "Surprisal in each condition."
+    if (within) {
+      "The effect on surprisal in each region, with 95% intervals."
+    } else {
+      "Surprisal in each condition."
+    }
   )
 }
 

@@ -248,11 +248,21 @@ resemblance_headline <- function(analysis) {
     verdict = "not tested",
     finding = ifelse(closer, "closer than a flat line", "no closer than a flat line")
   )
-  correlations <- correlation_claims(items, design, paste("r over", items$level), "correlation with people", "prediction")
+  correlations <- correlation_rows(
+    items,
+    design,
+    paste("r over", items$level),
+    "correlation with people",
+    "prediction"
+  )
   headline(
     c(
       if (nrow(rates)) {
-        who <- if (any(closer)) some_models(distances$model[closer], distances$model) else "no model"
+        who <- if (any(closer)) {
+          some_models(distances$model[closer], distances$model)
+        } else {
+          "no model"
+        }
         glue(
           "{answer_people_rates(analysis$tables$human_rates, design)}, and {who} came
           closer to them than a flat line at their mean."
@@ -266,17 +276,23 @@ resemblance_headline <- function(analysis) {
     stack_rows(list(distances, correlations)),
     if (nrow(rates)) "human_comparison" else "human_items",
     if (nrow(rates)) {
-      glue("{capitalised(outcome_name(design))} of the models and of people, with 95% intervals.")
+      glue(
+        "{capitalised(outcome_name(design))} of the models and of people, with 95% intervals."
+      )
     } else {
       "People's response to each item, by each model's difference."
     },
-    compares = TRUE
+    leads = TRUE
   )
 }
 
 answer_people_rates <- function(rates, design) {
   ends <- paste(unique(percent(range(rates$mean, na.rm = TRUE))), collapse = " to ")
-  who <- if (isTRUE(design$humans$published)) "In the published data, people" else "People"
+  who <- if (isTRUE(design$humans$published)) {
+    "In the published data, people"
+  } else {
+    "People"
+  }
   if (!is.null(design$humans$scale)) {
     glue("{who}'s means were at {ends} of their scale")
   } else if (!is_choice(design)) {
@@ -336,7 +352,7 @@ beside_humans <- function(rates, humans, design) {
     )
   }))
   table$.series <- factor(table$.series, unique(table$.series))
-  
+
   plot <- point_plot(table, "rate", lines = TRUE, design) +
     percent_axis() +
     ggplot2::labs(
@@ -366,7 +382,8 @@ plot_human_items <- function(run) {
   items$.series <- items$.panel <- short_names(items$model)
   plot <- ggplot2::ggplot(items, aes(.data$difference, .data$.human)) +
     model_points(
-items$.series, design,
+      items$.series,
+      design,
       size = 1,
       stroke = 0.3,
       alpha = min(1, max(0.15, 300 * nlevels(items$.panel) / nrow(items)))

@@ -140,7 +140,9 @@ sensitivity_headline <- function(analysis) {
     models <- model_names(table$model, analysis$design)
     changed <- models[table$survives %in% FALSE]
     answer <- if (length(changed)) {
-      glue("Other ways of scoring changed a conclusion for {some_models(changed, models)}.")
+      glue(
+        "Other ways of scoring changed a conclusion for {some_models(changed, models)}."
+      )
     } else {
       "Other ways of scoring changed no conclusion."
     }

@@ -68,7 +68,9 @@ swap_section <- function(parts) {
       "Accuracy in both paradigms.",
       interval_phrase(parts$design)
     ),
-    if (!length(parts$design$by)) parts$table("paradigms_overall", "Both paradigms over all materials"),
+    if (!length(parts$design$by)) {
+      parts$table("paradigms_overall", "Both paradigms over all materials")
+    },
     parts$table("paradigms", "Both paradigms, by target"),
     parts$table("swap_rates", "Target varied, by foil", folded = TRUE)
   )

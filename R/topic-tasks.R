@@ -7,7 +7,9 @@ task_topic <- function() {
     figures = \(x) if (!is.null(x$tables$wording_rates)) list(wordings = plot_wordings),
     findings = \(x) for_each_model(x, "wording_rates", describe_wordings),
     cautions = describe_task_faults,
-    results = \(x) c(describe_task_faults(x), for_each_model(x, "wording_rates", describe_wordings)),
+    results = \(x) {
+      c(describe_task_faults(x), for_each_model(x, "wording_rates", describe_wordings))
+    },
     methods = describe_task_methods,
     headline = wording_headline,
     section = task_section
@@ -117,7 +119,7 @@ wording_tables <- function(run) {
   list(wording_rates = rates, wording_sensitivity = with_survival(table, keys))
 }
 
-describe_task_faults <-  function(analysis) {
+describe_task_faults <- function(analysis) {
   c(
     for_each_model(analysis, "prompt_task", function(name, tables, design) {
       several <- n_groups(analysis$tables$prompt_task, "prompt_name") > 1
@@ -332,7 +334,7 @@ wording_headline <- function(analysis) {
   }
   table$null <- 50
   on <- glue("trials in which {design$choice$option} was preferred")
-  claims <- rate_claims(table, design, on, design$by)
+  claims <- rate_rows(table, design, on, design$by)
   claims$claim <- paste("wording", in_quotes(table$prompt_name))
   off <- table$conclusion == "not doing the task"
   claims$finding[off] <- "did not do the task"
@@ -343,15 +345,21 @@ wording_headline <- function(analysis) {
     c(
       if (nrow(asked)) answer_rates(asked, design, "When asked,"),
       if (!all(is.na(table$survives[!table$main]))) {
-        who <- if (any(changed)) some_models(claims$model[changed], claims$model) else "any model"
-        glue("The way of asking {if (any(changed)) 'changed' else 'did not change'} the
-        verdict for {who}.")
+        who <- if (any(changed)) {
+          some_models(claims$model[changed], claims$model)
+        } else {
+          "any model"
+        }
+        glue(
+          "The way of asking {if (any(changed)) 'changed' else 'did not change'} the
+        verdict for {who}."
+        )
       }
     ),
     claims,
     "wordings",
     "Each way of asking, with 95% intervals. A cross marks a model that did not do the task.",
-    compares = TRUE
+    leads = TRUE
   )
 }
 

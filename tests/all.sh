@@ -3,6 +3,20 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The report's tests need Chromium. It is fetched while the code is linted.
+install_browser() {
+  if [ -n "$(type -P chromium chromium-browser google-chrome)" ]; then
+    return
+  elif [ "$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release; then
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium
+  else
+    playwright install --only-shell chromium
+  fi
+}
+install_browser >/dev/null &
+browser=$!
+
 ruff check .
 ruff format --check .
 mypy
@@ -10,6 +24,8 @@ mypy
 Rscript -e 'lints <- c(lintr::lint_package(), lintr::lint_dir("benchmarks"))
 print(lints)
 quit(status = length(lints) > 0)'
+
+wait "$browser"
 
 # Processes that share the cores waste much time if each has threads for all of them.
 export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1

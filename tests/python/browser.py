@@ -89,7 +89,7 @@ def check_explorer(page):
     assert values and values == sorted(values, reverse=True)
     text = page.locator("#explorer td button").first
     text.click()
-    assert text.inner_text().split()[0] in page.inner_text(".item")
+    assert text.inner_text().split()[1] in page.inner_text(".item")
 
 
 def check_report(folder):

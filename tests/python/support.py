@@ -36,3 +36,8 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
+
+
+def results(folder):
+    """A run's results.txt on one line."""
+    return " ".join((folder / "results.txt").read_text().split())

@@ -174,7 +174,13 @@
       columns.push(numbers("Disagreement", "with people (SDs)", (row) => row.gap, "gap", mark));
     }
     if (data.texts) {
-      const text = (row) => data.texts.text[textIds(row.id)[0]] ?? "";
+      // A word or two mean little without the end of their context.
+      const text = (row) => {
+        const first = textIds(row.id)[0];
+        const [own, context] = [data.texts.text[first] ?? "", data.texts.context[first]];
+        if (own.length > 25 || !context) return own;
+        return `${context.length > 60 ? `\u2026${context.slice(-50)}` : context} ${own}`;
+      };
       const button = (row) =>
         `<button type="button" class="link" aria-expanded="false">${escape(
           text(row).length > 110 ? `${text(row).slice(0, 100)}\u2026` : text(row),
