@@ -1,7 +1,7 @@
 # The first screen, put together from the topics' headlines.
 
 max_answer_sentences <- 3
-max_answer_words <- 105
+max_answer_words <- 90
 max_lead_height <- 5.7 # Inches. A taller figure would shrink until it was illegible.
 
 # The `answer`, the table of `claims`, the `cautions` that qualify them, and the `lead`

@@ -9,7 +9,7 @@ some_models <- function(models, all) {
   n <- length(unique(all))
   if (length(models) == n && n > 2) {
     glue("all {n} models")
-  } else if (length(models) > max_named_models) {
+  } else if (length(models) > if (n > 2 * max_named_models) 1 else max_named_models) {
     glue("{length(models)} of the {n} models")
   } else {
     and_list(models)

@@ -353,7 +353,7 @@ beside_humans <- function(rates, humans, design) {
   }))
   table$.series <- factor(table$.series, unique(table$.series))
 
-  plot <- point_plot(table, "rate", lines = TRUE, design) +
+  plot <- point_plot(table, "rate", lines = nlevels(table$.series) <= 6, design) +
     percent_axis() +
     ggplot2::labs(
       x = factor_title(design),

@@ -64,7 +64,9 @@ def check_print(page):
     rows = page.locator("details.table tr").all_text_contents()
     pages = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
     printed = "".join("".join(each.extract_text() for each in pages).split())
-    printed = printed.translate({0xFB00: "ff", 0xFB01: "fi", 0xFB02: "fl", 0xFB03: "ffi"})
+    printed = printed.translate(
+        {0xFB00: "ff", 0xFB01: "fi", 0xFB02: "fl", 0xFB03: "ffi"}
+    )
     assert [row for row in rows if "".join(row.split()) not in printed] == []
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 680, "height": 800})

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import wordfreq
-from support import read_csv, score
+from browser import check_report
+from support import read_csv, results, score
 
 import psylm
 from psylm.errors import InputError
@@ -173,7 +174,8 @@ def test_predicted_effects_are_the_fillers_cost_times_the_surprisal(gpt2, tmp_pa
             found, means[column]["none"] - means[column]["comma"], atol=0.3
         )
     assert table("item_effect_correlations")["r"].min() > 0.99
-    assert "As predicted from distilgpt2" in " ".join(run.summary.split())
+    assert "s predicted from distilgpt2" in results(run.path)
+    check_report(run.path)
 
 
 def test_a_latin_square_with_a_covariate_and_a_measure_of_zeros_and_ones(
@@ -247,8 +249,9 @@ def test_the_findings_lead_with_a_critical_region_that_differs_by_condition(
     assert effects["estimate"]["filler:gap"] == pytest.approx(filled - gapped, abs=1e-3)
     across = means["what_gap", "recipient"] - means["that_nogap", "object"]
     assert table("critical_planned")["estimate"][0] == pytest.approx(across, abs=1e-3)
-    opening = f"In the critical region, what minus that was {filled:.2f} bits"
-    assert opening in " ".join(run.summary.split())[:120]
+    size = f"what minus that was {filled:.2f} bits"
+    assert size in " ".join(run.summary.split()) and size in results(run.path)[:120]
+    check_report(run.path)
 
 
 def test_a_critical_word_and_its_spillover_are_found_by_position(gpt2, tmp_path):
@@ -282,7 +285,8 @@ def test_ratings_of_sentences_are_correlated_with_each_normalisation(gpt2, tmp_p
     study = write(
         tmp_path, keys + "participant = 'who'\npredictors = 'slor'", {"text": SENTENCES}
     )
-    _, table = tables_of(study, gpt2)
+    run, table = tables_of(study, gpt2)
+    check_report(run.path)
     means = trials.groupby("item")["rating"].mean().to_numpy()
     columns = [
         -scores["surprisal"],

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mock_api import KEY, completion
-from support import CAUSAL, CHAT, read_csv, wait_until
+from support import CAUSAL, CHAT, read_csv, results, wait_until
 
 import psylm
 from psylm import providers
@@ -372,9 +372,8 @@ def test_a_killed_run_repeats_no_finished_request_and_leaks_no_key(
     assert sorted(asked.values()) == [1] * 63 + [
         2
     ]  # Only the one under way at the kill.
-    summary = " ".join(output.stdout.split())
-    assert "no reliable position bias" in summary
-    assert "a reliable preference for double_object" in summary
+    assert "prefers double_object" in output.stdout
+    assert "no reliable position bias" in results(next((tmp_path / "r").glob("*/")))
     files = [
         file
         for folder in (tmp_path / "r", empty_cache / "replies")

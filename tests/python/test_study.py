@@ -6,12 +6,15 @@ import shutil
 import signal
 import subprocess
 import threading
+import zipfile
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from browser import check_report, column, opened
 from filelock import FileLock
-from support import CAUSAL, ROOT, read_csv, score
+from support import CAUSAL, ROOT, read_csv, results, score
 
 import psylm
 from psylm.errors import AnalysisError, InputError
@@ -150,7 +153,7 @@ def test_a_model_that_fails_is_named_and_the_others_finish(cli, starter, tmp_pat
         tmp_path / "r",
     )
     assert status == 1 and "Cannot load" in errors and "Traceback" not in errors
-    assert "distilgpt2 chose" in out
+    assert "distilgpt2 had no reliable preference" in out and "Not finished" in out
     assert set(read_csv(tmp_path / "r/dative/trials.csv")["model"]) == {CAUSAL}
 
 
@@ -204,7 +207,15 @@ def test_a_crash_in_r_loses_no_scores(starter, gpt2, monkeypatch):
     ):
         patch.setattr(bridge, "call", crash_soon)
         run(starter, gpt2)
-    assert "distilgpt2 chose" in psylm.analyse(starter.parent / "results/dative")
+    assert "prefer" in psylm.analyse(starter.parent / "results/dative")
+
+
+def largest_gaps(path, people):
+    both = read_csv(path / "trials.csv").query("method == 'surprisal'")
+    means = people.groupby(["item", "recipient"])["rating"].mean().reset_index()
+    both = both.merge(means)[["difference", "rating"]]
+    both = (both - both.mean()) / both.std()
+    return sorted((both["difference"] - both["rating"]).abs())[-2:]
 
 
 def test_human_trials_get_a_mixed_model_and_bad_ones_stop_the_run_at_once(
@@ -235,6 +246,12 @@ def test_human_trials_get_a_mixed_model_and_bad_ones_stop_the_run_at_once(
     )
     assert read_csv(path / "tables/human_effects.csv")["verdict"][0] == "reliable"
     assert read_csv(path / "tables/human_slopes.csv")["p.value"][0] < 0.001
+    with opened(path) as page:
+        page.select_option("[name=disagree]", "most")
+        assert page.inner_text("#item-count") == "2 of 32 rows"
+        assert sorted(float(x[1:]) for x in column(page, 1)) == pytest.approx(
+            largest_gaps(path, rows), abs=0.006
+        )
     rows.replace({"item": {16: 99}}).to_csv(tmp_path / "people.csv", index=False)
     status, _, errors = cli("study", starter, *people, "--out", tmp_path / "new")
     assert (
@@ -279,6 +296,14 @@ def test_the_user_s_text_stays_text(tmp_path, gpt2):
         *NASTY[:2],
         f"'{NASTY[2]}",
     }
+    with opened(path) as page:
+        page.select_option("[name=label1]", NASTY[0])
+        page.locator("#explorer td button").first.click()
+        assert NASTY[0] in page.inner_text(".item")
+        assert page.locator("main script:not(#item-data)").count() == 0
+    word = zipfile.ZipFile(path / "paper/paper.docx").read("word/document.xml")
+    assert NASTY[2] in "".join(ElementTree.fromstring(word).itertext())
+    assert r"\input" not in (path / "paper/paper.tex").read_text()
     latex = (path / "tables/rates.tex").read_text()
     assert r"\textbackslash{}input\{a\} 50\%" in latex and r"\$x" in latex
     script = subprocess.run(
@@ -324,6 +349,7 @@ def test_the_other_starters_run(cli, gpt2, tmp_path, design, table):
         ["Rscript", "reproduce.R"], cwd=path, capture_output=True, text=True, check=True
     )
     assert "Estimate" in script.stdout
+    check_report(path)
     assert cli("new", tmp_path / "s")[0] == 2
 
 
@@ -355,9 +381,8 @@ def test_a_continuation_is_not_scored_without_its_context(tmp_path, gpt2):
 def test_a_run_folder_of_format_1_opens_whole(tmp_path):
     """The fixture is never written again: every later release must read it."""
     path = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "run")
-    assert "chose double_object over prepositional in 56% of 32 trials" in " ".join(
-        psylm.analyse(path).split()
-    )
+    assert "56.3%" in psylm.analyse(path)
+    assert "chose double_object over prepositional in 56% of 32 trials" in results(path)
     assert {"sensitivity.csv", "prompt_position.csv", "contrasts.csv"} <= {
         file.name for file in path.glob("tables/*")
     }

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from browser import check_report
 from support import read_csv, score
 
 import psylm
@@ -60,6 +61,7 @@ def test_suites_keep_their_items_apart_and_identical_pairs_count_for_nothing(
     assert run.path.name == "suites" and len(trials) == 4
     assert trials.loc[("b", "1"), ["outcome", "tie"]].isna().all()
     assert "In 1 trial, distilgpt2 read the same text" in " ".join(run.summary.split())
+    check_report(run.path)
     tokens = score(
         gpt2,
         {"c": ["The keys"] * 2, "text": ["are on the table", "is on the table"]},

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from browser import check_report
 from mock_api import completion
-from support import CAUSAL, CHAT, plain_surprisals, read_csv, score
+from support import CAUSAL, CHAT, plain_surprisals, read_csv, results, score
 
 import psylm
 from psylm.corpus.structures import structures
@@ -249,6 +250,7 @@ def test_wordings_stand_beside_the_direct_probabilities(starter, gpt2, server):
     )
     tables = {file.stem: read_csv(file) for file in run.path.glob("tables/*.csv")}
     assert "distilgpt2 did not do the task under “absurd”" in summary(run)
+    check_report(run.path)
     assert set(tables["prompt_odds_bias"]["prompt_name"]) == {"letters"}
     trials = run.trials.query("model == @CAUSAL")
     cells = ["item", "recipient"]
@@ -315,7 +317,8 @@ def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_
     rows = read_csv(run.path / "productions.csv")
     served = rows.query("model == 'mock'")
     assert served["code"].tolist() == ["she", "he", "other"] * (len(served) // 3)
-    assert "33% were he, 33% were she and 33% were other" in summary(run)
+    assert "33% were he, 33% were she and 33% were other" in results(run.path)
+    check_report(run.path)
     own = rows.query("model == @CAUSAL")
     first = own["reply"].str.extract(r"^ (he|she)(?![\w\u200d])")[0].fillna("other")
     assert (own["code"] == first).all() and len(set(first)) == 3
@@ -338,7 +341,8 @@ def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_
     assert status == 0 and "67% were he, 33% were she" in " ".join(out.split())
     sent = len(server.requests)
     again = psylm.prompt(study, server.name, **options)
-    assert "67% were he" in summary(again) and "replies by distilgpt2" in summary(again)
+    assert "67% were he" in results(again.path)
+    assert "replies by distilgpt2" in results(again.path)
     assert len(server.requests) == sent
 
 
@@ -372,3 +376,4 @@ def test_sampled_words_are_compared_with_people_s(gpt2, tmp_path):
         ]
     )
     assert not json.loads((run.path / "manifest.json").read_text())["models"]
+    check_report(run.path)

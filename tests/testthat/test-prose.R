@@ -9,6 +9,7 @@ for (kind in names(design_runs)) {
     local_utf8()
     analysis <- analysed(kind)
     expect_snapshot(transform = steady, {
+      writeLines(summary_text(analysis))
       writeLines(results_text(analysis))
       writeLines(paste0(
         names(analysis$tables),
