@@ -46,11 +46,17 @@ shared_clauses <- function(claims, result, clause) {
   each <- split_rows(claims, "model")
   results <- vapply(each, result, "")
   reliable <- vapply(each, \(rows) mean(rows$verdict == "reliable"), 0)
-  clauses <- vapply(unique(results[order(-reliable)]), FUN.VALUE = "", function(text) {
-    rows <- stack_rows(each[results == text])
-    clause(some_models(rows$model, claims$model), text, rows)
-  })
+  clauses <- vapply(
+    unique(results[order(-reliable, -table(results)[results])]),
+    FUN.VALUE = "",
+    function(text) {
+      rows <- stack_rows(each[results == text])
+      clause(some_models(rows$model, claims$model), text, rows)
+    }
+  )
   last <- length(clauses)
+  counts <- grep(" of the \\d+ models", clauses)[-1]
+  clauses[counts] <- sub(" of the \\d+ models", "", clauses[counts])
   paste0(
     c("", rep(", ", max(last - 2, 0)), ", and ")[seq_len(last)],
     clauses,
@@ -154,7 +160,7 @@ answer_rates <- function(claims, design, opening = NULL) {
       )
     })
     if (any(found)) {
-      and_list(each)
+      sub(" and scored ", " and ", and_list(each), fixed = TRUE)
     } else if (all(rows$verdict == "not tested")) {
       "could not be tested against chance"
     } else {
@@ -176,5 +182,6 @@ answer_rates <- function(claims, design, opening = NULL) {
     )
   })
   # A model's name keeps its spelling.
-  paste0(sub("^all (\\d)", "All \\1", paste(c(opening, clauses), collapse = " ")), ".")
+  text <- sub("^all (\\d)", "All \\1", paste(c(opening, clauses), collapse = " "))
+  paste0(sub("^(\\d+) of the (\\d+) models", "Of the \\2 models, \\1", text), ".")
 }

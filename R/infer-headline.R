@@ -13,16 +13,6 @@ headline <- function(answer, claims, figure = NULL, caption = NULL, leads = FALS
   ))
 }
 
-verdict_words <- c(
-  "reliable" = "reliable",
-  "no evidence" = "not reliable",
-  "no effect" = "absent or small",
-  "not enough data" = "inconclusive",
-  "depends on scale" = "possibly due to a ceiling or a floor",
-  "identical" = "exactly zero",
-  "not tested" = "not tested"
-)
-
 # Rows of the table of claims, from a table with estimates. `keys` are the columns that
 # name a part of the study, and `...` replaces columns of the result.
 claim_rows <- function(table, design, response, claim, keys = NULL, ...) {

@@ -32,7 +32,8 @@ explorer_data <- function(run, columns) {
   rows <- rows[!duplicated(group_ids(rows, row_keys)), ]
   columns <- lapply(columns, explorer_column, rows, row_keys, design)
   columns <- Filter(\(column) !all(is.na(column$values)), columns)
-  labels <- lapply(union(row_keys, design$clusters), function(name) {
+  varied <- varied_columns(rows, union(row_keys, design$clusters))
+  labels <- lapply(if (length(varied)) varied else "item", function(name) {
     values <- rows[[name]]
     values <- if (is.factor(values)) {
       droplevels(values)

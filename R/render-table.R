@@ -52,6 +52,17 @@ percent_columns <- c(
   "overlap",
   "unseen"
 )
+# What people read for each verdict of a table.
+verdict_words <- c(
+  "reliable" = "reliable",
+  "no evidence" = "not reliable",
+  "no effect" = "absent or small",
+  "not enough data" = "inconclusive",
+  "depends on scale" = "possibly due to a ceiling or a floor",
+  "identical" = "exactly zero",
+  "not tested" = "not tested"
+)
+
 # If such a column holds one value, it moves to the table's footnote.
 aid_columns <- c(
   "adjust",
@@ -121,6 +132,9 @@ format_column <- function(
 ) {
   if (name == "model") {
     x <- short_names(x)
+  }
+  if (name == "verdict" && all(x %in% names(verdict_words))) {
+    x <- unname(verdict_words[as.character(x)])
   }
   if (is.logical(x)) {
     return(or_dash(ifelse(x, "yes", "no"), x))

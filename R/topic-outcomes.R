@@ -291,7 +291,11 @@ outcome_headline <- function(analysis) {
   rates <- rate_rows(bias, design, on, keys)
   effects <- effect_rows(tests, design, on, keys)
   headline(
-    c(answer_rates(rates, design), answer_effects(effects)),
+    c(
+      if (design$kind == "suites") answer_suites(tables$overall_rates, design),
+      answer_rates(rates, design),
+      answer_effects(effects)
+    ),
     stack_rows(list(rates, effects)),
     if (is_choice(design)) "choices" else "accuracy",
     paragraph(
@@ -299,6 +303,21 @@ outcome_headline <- function(analysis) {
       if (!all(is.na(tables$rates$chance))) "Chance is dashed."
     )
   )
+}
+
+# Test suites are known by their accuracy over all trials.
+answer_suites <- function(rates, design) {
+  if (!NROW(rates) || n_groups(rates, design$by) < 2) {
+    return(NULL)
+  }
+  each <- by_group(rates, "model", \(x) data.frame(rate = sum(x$successes) / sum(x$n)))
+  each <- each[order(-each$rate), ]
+  said <- paste(percent(each$rate), "for", model_names(each$model, design))
+  if (nrow(each) > max_named_models) {
+    glue("Over all suites, accuracy ran from {said[nrow(each)]} to {said[1]}.")
+  } else {
+    glue("Over all suites, accuracy was {and_list(said)}.")
+  }
 }
 
 outcome_items <- function(run) {

@@ -95,9 +95,7 @@ def test_a_search_finds_the_trials_of_its_levels(report, trials, query, rows):
 
 
 def test_menus_and_one_click_give_the_rows_of_trials_csv(page, trials):
-    page.get_by_label("animacy", exact=False).and_(
-        page.locator("select")
-    ).select_option("II")
+    page.locator("label", has_text="animacy").locator("select").select_option("II")
     page.select_option("[name=model]", "distilgpt2")
     page.select_option("[name=outcome]", label="passive")
     page.locator("#explorer th", has_text="preference for passive").click()
@@ -128,7 +126,7 @@ def test_an_item_s_words_add_up_to_its_difference(page, trials):
         assert "touched" in grid.locator(".drives").first.text_content()
 
 
-def test_the_keyboard_keeps_its_focus_and_back_keeps_the_view(page, folder):
+def test_the_keyboard_keeps_its_focus_and_back_keeps_the_view(page):
     page.fill("[name=search]", "AI")
     page.locator("#explorer th .dt-column-order").last.press("Enter")
     page.wait_for_selector("#explorer th[aria-sort=descending]")

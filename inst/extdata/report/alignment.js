@@ -155,7 +155,8 @@ psylm.showTexts = (() => {
       }),
     );
     const conditions = [...new Set(texts.map((text) => text.condition))];
-    conditions.sort((a, b) => (b === minuend) - (a === minuend));
+    // A prediction mostly lists last the condition that should be the more surprising.
+    conditions.reverse().sort((a, b) => (b === minuend) - (a === minuend));
     models.forEach((model) => showModel(parent, model, texts, columns, conditions, scored.unit));
     const notes = [`Darker words are more surprising, and small numbers are ${scored.unit}.`];
     if (conditions.length > 1) {

@@ -253,7 +253,13 @@
     element.addEventListener("click", ({ target }) => target.matches("button.link") && toggle(target));
     const tools = add(root, "p", "", { className: "tools" });
     add(tools, "button", "Download these rows").addEventListener("click", () => download(columns));
+    // DataTables replaces its paging buttons at each draw, which would drop the focus.
+    let pressed;
+    table.on("preDraw", () => {
+      pressed = document.activeElement.dataset.dtIdx;
+    });
     table.on("draw", () => {
+      if (pressed) root.querySelector(`[data-dt-idx="${pressed}"]`)?.focus();
       const found = table.page.info().recordsDisplay;
       count.textContent = `${found.toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows`;
       psylm.pinLabels(element);
