@@ -11,6 +11,7 @@ first_screen <- function(analysis) {
     if (!is.null(topic$headline)) topic$headline(analysis)
   })
   lines <- Filter(\(line) length(line$answer) || NROW(line$claims), lines)
+  lines <- lines[order(vapply(lines, \(line) !length(line$answer), NA))]
   drawn <- names(from_topics("figures", analysis))
   has_figure <- vapply(lines, \(line) any(line$figure %in% drawn), NA)
   leads <- vapply(lines, `[[`, NA, "leads")
@@ -67,7 +68,7 @@ summary_text <- function(analysis) {
 }
 
 # The plots of all figures by name, as functions, and the `lead` figure's name and
-# caption. Where the lead topic has no figure that fits the screen, it is one of its claims.
+# caption. Where the lead topic has no figure that fits, its claims are drawn.
 report_figures <- function(analysis, screen) {
   plots <- from_topics("figures", analysis)
   lead <- screen$lead

@@ -68,7 +68,7 @@ analyse_run <- function(run, out = run$path) {
   local_utf8()
   run <- as_opened_run(run)
   force(out)
-  # Most functions here run only a few times, so compiling them costs more than it saves.
+  # Most functions here run a few times, so compiling them costs more than it saves.
   compiling <- compiler::enableJIT(0)
   withr::defer(compiler::enableJIT(compiling))
   run$tables <- exact_list(list())

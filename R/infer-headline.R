@@ -1,8 +1,8 @@
 # What a topic gives the first screen: sentences, rows of the table of claims, a figure.
 
 # `answer` has the most telling sentence first. `figure` names one of the topic's, and
-# `caption` is its caption there. A figure `leads` if it shows what the study adds to the
-# models' scores, such as people or a task. Of several, the first topic's is taken.
+# `caption` is its caption there. A figure `leads` if it shows what the study adds to
+# the models' scores, such as people or a task. Of several, the first topic's is taken.
 headline <- function(answer, claims, figure = NULL, caption = NULL, leads = FALSE) {
   exact_list(list(
     answer = as.character(unlist(answer)),

@@ -2,8 +2,8 @@
 
 # Columns with the mean of `column` over the rows of each item and cell: one for each
 # model and each value of `what`. Where the explorer pairs the levels of a factor, they
-# hold their difference. With `versus`, they are compared with people's column: 1 if both
-# should rise together, and 0 if that is not known.
+# hold their difference. With `versus`, they are compared with people's column: 1 if
+# both should rise together, and 0 if that is not known.
 item_column <- function(run, rows, column, what, unit = NULL, versus = NA) {
   if (!NROW(rows) || all(is.na(rows[[column]]))) {
     return(NULL)

@@ -59,6 +59,25 @@ region_differences <- function(scores, design) {
   }
 }
 
+# The means of mean_table(). If items have several cells of the `compared` columns, they
+# also get `within.low` and `within.high`, from which the differences between items are
+# left out (Cousineau's interval, with Morey's correction).
+within_item_means <- function(rows, by, compared, clusters, response, scale) {
+  means <- mean_table(rows, by, clusters, response, scale)
+  item <- group_ids(rows, c(setdiff(by, compared), "item"))
+  cell <- combined_ids(item, group_ids(rows, compared))
+  cells <- stats::ave(as.integer(!duplicated(cell)), item, FUN = sum)
+  if (NROW(means) && all(tapply(cells > 1, group_ids(rows, by), any))) {
+    values <- rows[[response]]
+    centred <- values - stats::ave(values, item, FUN = \(x) mean(x, na.rm = TRUE))
+    rows[[response]] <- ifelse(cells > 1, centred * sqrt(cells / (cells - 1)), NA)
+    own <- mean_table(rows, by, clusters, response, scale)
+    means$within.low <- means$mean + own$conf.low - own$mean
+    means$within.high <- means$mean + own$conf.high - own$mean
+  }
+  means
+}
+
 # "what minus that was 2.7 bits, 95% CI [...] with gap, and ..." `where` names each row.
 describe_sizes <- function(claims, where, stats = FALSE) {
   each <- vapply(seq_len(nrow(claims)), FUN.VALUE = "", function(i) {

@@ -1,4 +1,4 @@
-# What a section is made of. The report, Word and LaTeX each draw these in their own way.
+# What a section is made of. The report, Word and LaTeX each draw these.
 
 new_block <- function(type, ...) exact_list(list(type = type, ...), "psylm_block")
 
@@ -8,7 +8,7 @@ text_block <- function(text, style = "plain") {
 
 max_paragraph_words <- 130
 
-# Prose in which a long paragraph is broken between sentences, into parts of like length.
+# Prose in which a long paragraph is broken between sentences, into even parts.
 prose_blocks <- function(paragraphs) {
   between <- "(?<=\\.) (?=(The|With|For|In|Its?|Against|Averaged) )"
   parts <- lapply(strsplit(paragraphs, between, perl = TRUE), function(sentences) {

@@ -68,8 +68,8 @@ claims_note <- function(claims) {
     if (any(claims$scale == "percentage points")) "Points are percentage points.",
     if (any(startsWith(claims$contrast, "largest"))) {
       glue(
-        "Where a factor has several differences, the size is the largest, with an adjusted
-        interval, and the verdict is that of all of them together."
+        "Where a factor has several differences, the size is the largest, with an
+        adjusted interval, and the verdict is that of all of them together."
       )
     },
     if (any(nzchar(claims$scoring))) {

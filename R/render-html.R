@@ -139,11 +139,11 @@ html_figure <- function(block) {
   name <- escaped(basename(block$files[1]))
   paste0(
     sprintf(
-      "<figure><img alt=\"%s\" width=\"%d\" height=\"%d\" src=\"data:image/png;base64,%s\">",
+      "<figure><img alt=\"%s\" width=\"%d\" height=\"%d\" src=\"%s\">",
       escaped(block$caption),
       round(block$inches[1] * 100),
       round(block$inches[2] * 100),
-      base64(file_bytes(block$files[1]))
+      paste0("data:image/png;base64,", base64(file_bytes(block$files[1])))
     ),
     "<figcaption>",
     html_caption(block),

@@ -121,10 +121,11 @@ latex_document <- function(title, blocks, references) {
   })
   c(
     "% Compile in this folder with pdflatex, bibtex, and pdflatex twice more. For text",
-    "% in scripts other than Latin, use xelatex and \\setmainfont with a font for them.",
+    "% in non-Latin scripts, use xelatex and \\setmainfont with a font for them.",
     "\\documentclass[11pt]{article}",
     "\\usepackage{iftex}",
-    "\\ifPDFTeX\\usepackage[T1]{fontenc}\\usepackage{lmodern}\\else\\usepackage{fontspec}\\fi",
+    "\\ifPDFTeX\\usepackage[T1]{fontenc}\\usepackage{lmodern}",
+    "\\else\\usepackage{fontspec}\\fi",
     "\\usepackage[margin=1in]{geometry}",
     "\\usepackage{array,booktabs,longtable,graphicx,natbib}",
     "\\setlength{\\emergencystretch}{3em}",

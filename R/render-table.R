@@ -93,7 +93,7 @@ display_table <- function(table, hide = character(), headers = character()) {
   cells <- Map(format_column, table, names(table))
   numeric <- vapply(table, is.numeric, NA)
   headers <- c(headers, column_headers)
-  for (stem in c("conf", "rmse", "r", "largest")) {
+  for (stem in c("conf", "rmse", "r", "largest", "within")) {
     bounds <- paste0(stem, c(".low", ".high"))
     if (all(bounds %in% names(table))) {
       like <- if (stem == "conf") c(intersect("rate", names(table)), "")[1] else stem
@@ -105,7 +105,12 @@ display_table <- function(table, hide = character(), headers = character()) {
         \(x) format_column(x, like, whole = FALSE, digits)
       )
       cells[[bounds[2]]] <- NULL
-      headers[bounds[1]] <- if (stem == "largest") "Its adjusted 95% CI" else "95% CI"
+      headers[bounds[1]] <- switch(
+        stem,
+        largest = "Its adjusted 95% CI",
+        within = "Within-item 95% CI",
+        "95% CI"
+      )
     }
   }
   header <- ifelse(

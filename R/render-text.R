@@ -171,3 +171,12 @@ interval_phrase <- function(design, of_means = FALSE) {
     }
   )
 }
+
+# The same for a figure of `means` that has with_within_bars().
+within_phrase <- function(means, design) {
+  if (is.null(means[["within.low"]])) {
+    interval_phrase(design)
+  } else {
+    "Bars are 95% intervals within items (Cousineau\u2013Morey)."
+  }
+}

@@ -118,6 +118,14 @@ percent_axis <- function(axis = "y", limits = c(0, 1)) {
   )
 }
 
+# Where conditions share their items, these are the bars that bear on a difference.
+with_within_bars <- function(table) {
+  if (!is.null(table[["within.low"]])) {
+    table[c("conf.low", "conf.high")] <- table[c("within.low", "within.high")]
+  }
+  table
+}
+
 # Plots read these columns, so that the user's column names never reach ggplot2.
 with_plot_columns <- function(table, design) {
   table$.cell <- cell_labels(table, intersect(design$factors, names(table)), "")
@@ -200,7 +208,7 @@ panel_labels <- function(table, columns) {
 
 # Estimates with their intervals, side by side for each `.series`. Give the `design`
 # if those are models.
-point_plot <- function(table, y, lines = FALSE, design = NULL, bars = TRUE) {
+point_plot <- function(table, y, lines = FALSE, design = NULL) {
   dodge <- ggplot2::position_dodge(if (lines) 0.3 else 0.6)
 
   ggplot2::ggplot(
@@ -218,15 +226,11 @@ point_plot <- function(table, y, lines = FALSE, design = NULL, bars = TRUE) {
         ggplot2::geom_line(position = dodge, linewidth = 0.5, na.rm = TRUE)
       }
     ) +
-    list(
-      if (bars) {
-        ggplot2::geom_linerange(
-          aes(ymin = .data$conf.low, ymax = .data$conf.high),
-          position = dodge,
-          linewidth = 0.5,
-          na.rm = TRUE
-        )
-      }
+    ggplot2::geom_linerange(
+      aes(ymin = .data$conf.low, ymax = .data$conf.high),
+      position = dodge,
+      linewidth = 0.5,
+      na.rm = TRUE
     ) +
     ggplot2::geom_point(position = dodge, size = 2.2, na.rm = TRUE) +
     series_scales(table$.series, design)

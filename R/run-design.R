@@ -34,7 +34,8 @@ result_columns <- c(
   "std.error", "successes", "survives", "term", "test", "ties", "unit", "units",
   "value", "verdict", "weighted", "within", "words", "delta_loglik", "folds",
   "heldout_delta_loglik", "label", "observed", "perplexity", "predictor",
-  "on_answers", "read_from", "does_task", "share", "coded_as", "distinct_n"
+  "on_answers", "read_from", "does_task", "share", "coded_as", "distinct_n",
+  "within.low", "within.high"
 )
 
 # A factor or cluster that has one of the `taken` names gets an underscore after it,

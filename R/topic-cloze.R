@@ -110,8 +110,8 @@ describe_cloze <- function(name, tables, design, stats = FALSE) {
   both <- exact_list(as.list(tables$cloze_comparison))
   paragraph(
     glue(
-      "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of {name}
-      made up {percent(own$top_share, 1)} of its replies on average."
+      "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of
+      {name} made up {percent(own$top_share, 1)} of its replies on average."
     ),
     if (!all(is.na(both$r))) {
       glue(
@@ -222,7 +222,8 @@ cloze_section <- function(parts) {
     parts$figure(
       "cloze_words",
       glue(
-        "The commonest word after each text, for at most the first {max_plotted_blanks}."
+        "The commonest word after each text, for at most the first
+        {max_plotted_blanks}."
       )
     ),
     parts$table(

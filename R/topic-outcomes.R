@@ -165,7 +165,7 @@ describe_outcome_findings <- function(name, tables, design) {
   }
   on <- share_name(design)
   paragraph(
-    # Experiments can differ widely, so their trials are not pooled. Those of many suites are.
+    # Experiments can differ widely, so only suites' trials are pooled.
     if (
       whole ||
         design$kind == "suites" ||
@@ -175,7 +175,8 @@ describe_outcome_findings <- function(name, tables, design) {
       glue("{name} {outcome_phrase(rates, design)}{cells}.")
     } else {
       each <- glue(
-        "{percent(overall$rate)} of {counted(overall$n, 'trial')} in {part_labels(overall, keys)}"
+        "{percent(overall$rate)} of {counted(overall$n, 'trial')} in
+        {part_labels(overall, keys)}"
       )
       glue("For {name}, {on} was {and_list(each)}.")
     },
@@ -262,7 +263,8 @@ with_other_scorings <- function(claims, term, analysis) {
       ""
     } else if (reversed && own$verdict[i] == "reliable") {
       glue(
-        "reverses in {reversed} of {length(held)} {if (anyNA(tried)) 'testable '}scorings"
+        "reverses in {reversed} of {length(held)}
+        {if (anyNA(tried)) 'testable '}scorings"
       )
     } else {
       glue(
@@ -340,7 +342,7 @@ outcome_items <- function(run) {
 outcome_section <- function(parts) {
   design <- parts$design
   tables <- parts$tables
-  # The overall rate has one test and interval, in the table of the mean over conditions.
+  # The overall rate has one test and interval, in the table of the overall mean.
   tested <- length(design$factors) && !all(is.na(tables$rates$chance))
   section_if(
     tables$rates,

@@ -430,7 +430,8 @@ predictor_headline <- function(analysis) {
         glue("{capitalised(gain)} reliably improved {on}, by {size_range(best)}.")
       } else {
         glue(
-          "Of {nrow(rows)} predictors, {if (nrow(found) == nrow(rows)) 'all' else nrow(found)}
+          "Of {nrow(rows)} predictors,
+          {if (nrow(found) == nrow(rows)) 'all' else nrow(found)}
         reliably improved {on}, with the largest gain from {gain}
         ({size_range(best)})."
         )

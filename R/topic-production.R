@@ -187,12 +187,14 @@ production_headline <- function(analysis) {
   headline(
     c(
       answer_rates(rates, design, "In what they wrote,"),
-      answer_effects(effects)[1],
+
       if (!is.null(tables$shares)) {
         glue(
-          "Replies that had none of the codes made up {paste(other, collapse = ' to ')}."
+          "Replies that had none of the codes made up
+          {paste(other, collapse = ' to ')}."
         )
-      }
+      },
+      answer_effects(effects)
     ),
     stack_rows(list(rates, effects)),
     "production",

@@ -50,7 +50,14 @@ rating_summaries <- function(run) {
   })
   cells <- c(keys, design$by, rating_factors(design))
   list(
-    rating_means = summarise_means(rows, cells, groupings, "rating"),
+    rating_means = within_item_means(
+      rows,
+      cells,
+      rating_factors(design),
+      groupings,
+      "rating",
+      response_scale("surprisal", rows$rating)
+    ),
     rating_correlations = stack_rows(correlations)
   )
 }
@@ -168,7 +175,7 @@ rating_headline <- function(analysis) {
     ),
     stack_rows(list(effects, correlations)),
     "ratings",
-    "How each model rated the conditions, with 95% intervals.",
+    paste("How each model rated the conditions.", within_phrase(tables$means, design)),
     leads = TRUE
   )
 }
@@ -190,7 +197,7 @@ rating_section <- function(parts) {
     parts$figure(
       "ratings",
       "The models' mean ratings.",
-      interval_phrase(parts$design, TRUE)
+      within_phrase(parts$tables$rating_means, parts$design)
     ),
     parts$table("rating_means", "The models' ratings by condition"),
     parts$table(
@@ -209,6 +216,7 @@ plot_ratings <- function(run) {
   design <- run$design
   design$factors <- rating_factors(design)
   means <- with_plot_columns(table_of(run, "rating_means", rating_summaries), design)
+  means <- with_within_bars(means)
   means$.x <- means$.cell
   means$.series <- means$.model
   means$.panel <- panel_labels(

@@ -323,7 +323,8 @@ reading_section <- function(parts) {
     parts$table(
       "reading_slopes",
       glue(
-        "The change in the response for one {sub('s$', '', parts$design$scoring$unit)} more"
+        "The change in the response for one
+        {sub('s$', '', parts$design$scoring$unit)} more"
       )
     ),
     test_tables(parts, "reading_", "the regression on surprisal")

@@ -60,7 +60,8 @@ region_summaries <- function(run) {
     response <- measure_column(design)
     scale <- score_scale(design, scores[[response]])
     rows <- with_distinct_items(scores, design)
-    mean_table(rows, by, grouping_columns(design), response, scale)
+    compared <- design$condition %||% design$factors
+    within_item_means(rows, by, compared, grouping_columns(design), response, scale)
   }
   list(
     region_means = means(design$by),
@@ -214,8 +215,10 @@ region_headline <- function(analysis) {
     region_keys(design, tables$effects)
   )
   within <- !is.null(tables$differences)
+  # Beside a task, the scores of whole texts are only for comparison.
+  aside <- length(analysis$manifest$prompted) && !length(design$regions)
   headline(
-    answer_effects(claims),
+    if (!aside) answer_effects(claims),
     if (all(claims$verdict == "identical")) {
       claims
     } else {
@@ -225,7 +228,7 @@ region_headline <- function(analysis) {
     if (within) {
       "The effect on surprisal in each region, with 95% intervals."
     } else {
-      "Surprisal in each condition."
+      paste("Surprisal in each condition.", within_phrase(tables$means, design))
     }
   )
 }
@@ -262,9 +265,12 @@ region_section <- function(parts) {
     ),
     parts$figure(
       "regions",
-      "Mean surprisal by region.",
-      "Bars are drawn only where the conditions have different items, since otherwise",
-      "they would show how items differ, and not how sure a difference is."
+      if (length(design$regions)) {
+        "Mean surprisal by region."
+      } else {
+        "Mean surprisal by condition."
+      },
+      within_phrase(parts$tables$region_means, design)
     ),
     parts$table("region_differences", "Differences by region", folded = TRUE),
     parts$table("region_means", "Means by region", folded = TRUE),
@@ -278,7 +284,10 @@ region_section <- function(parts) {
 plot_regions <- function(run) {
   run <- as_opened_run(run)
   design <- run$design
-  means <- plot_table(run, "region_means", region_summaries)
+  means <- with_within_bars(plot_table(run, "region_means", region_summaries))
+  if (!length(design$regions) && is.null(design$condition)) {
+    return(models_plot(means, "mean", design) + ggplot2::labs(y = score_title(design)))
+  }
   means$.x <- means$region
   if (is.factor(means$.x)) {
     levels(means$.x) <- gsub("_", " ", levels(means$.x))
@@ -293,10 +302,7 @@ plot_regions <- function(run) {
     }
     means$.panel <- panel_labels(means, c(".model", ".group", ".cell"))
   }
-  scores <- region_scores(run)
-  compared <- group_ids(scores, design$condition %||% design$factors)
-  between <- is_nested(group_ids(scores, c(design$by, "item")), compared)
-  plot <- point_plot(means, "mean", lines = TRUE, bars = between) +
+  plot <- point_plot(means, "mean", lines = TRUE) +
     ggplot2::labs(x = "Region", y = score_title(design))
   across <- if (length(unique(means$.x)) > 4) 2 else 4
   in_panels(plot, across, height = if (nlevels(means$.panel) > across) 1.9 else 2.8)

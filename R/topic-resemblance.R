@@ -277,7 +277,8 @@ resemblance_headline <- function(analysis) {
     if (nrow(rates)) "human_comparison" else "human_items",
     if (nrow(rates)) {
       glue(
-        "{capitalised(outcome_name(design))} of the models and of people, with 95% intervals."
+        "{capitalised(outcome_name(design))} of the models and of people,
+        with 95% intervals."
       )
     } else {
       "People's response to each item, by each model's difference."

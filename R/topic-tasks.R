@@ -358,7 +358,10 @@ wording_headline <- function(analysis) {
     ),
     claims,
     "wordings",
-    "Each way of asking, with 95% intervals. A cross marks a model that did not do the task.",
+    paragraph(
+      "Each way of asking, with 95% intervals.",
+      if (any(off)) "A cross marks a model that did not do the task."
+    ),
     leads = TRUE
   )
 }

@@ -19,7 +19,8 @@ Pass it to the \verb{plot_*()} and \verb{describe_*()} functions.
 \description{
 Does all that \verb{psylm analyse} does, with the same results: fits the models,
 and writes \verb{tables/} (CSV and LaTeX), \verb{figures/} (PNG and PDF),
-\code{report.html}, \code{results.txt} and \code{reproduce.R} with its data.
+\code{report.html}, \verb{paper/} (Word, LaTeX and BibTeX), \code{results.txt} and
+\code{reproduce.R} with its data.
 }
 \examples{
 \donttest{

@@ -13,8 +13,8 @@ test_that("models with the same result share a clause, and opposite signs do not
   expect_equal(
     answer_claim(claims(c(1, 2, -3, 0.2), c(0.01, 0.01, 0.01, 0.6)), "it"),
     paste(
-      "It was reliable for m1 and m2 (1.00 to 2.00 bits), reliable for m3 (-3.00 bits),",
-      "and not reliable for m4."
+      "It was reliable for m1 and m2 (1.00 to 2.00 bits), reliable for m3",
+      "(-3.00 bits), and not reliable for m4."
     )
   )
   twelve <- claims(1:12, rep(0.01, 12))
@@ -41,9 +41,22 @@ test_that("a model keeps its colour and symbol, whoever else is in the figure", 
   expect_equal(bert(plot_human_comparison(analysis)), bert(plot_differences(analysis)))
 })
 
-test_that("means of conditions that share their items get no between-item bars", {
-  layers <- plot_regions(example_analysis())$layers
-  expect_false(any(vapply(layers, \(x) inherits(x$geom, "GeomLinerange"), NA)))
+test_that("bars on two conditions of the same items are those of their difference", {
+  withr::local_seed(1)
+  rows <- expand.grid(item = 1:20, cell = c("a", "b"))
+  rows$y <- 10 * rows$item + stats::rnorm(40)
+  means <- within_item_means(
+    rows,
+    "cell",
+    "cell",
+    "item",
+    "y",
+    response_scale("surprisal", rows$y)
+  )
+  paired <- stats::t.test(rows$y[1:20] - rows$y[21:40])$conf.int
+  expect_equal(means$within.high - means$within.low, rep(diff(paired) / sqrt(2), 2))
+  plot <- plot_regions(example_analysis())
+  expect_equal(plot$data$conf.low, example_analysis()$tables$region_means$within.low)
 })
 
 test_that("an interval has one precision, and a coefficient its words", {
