@@ -79,8 +79,8 @@ analyse_run <- function(run, out = run$path) {
     }
   }
   run <- exact_list(with_records_apart(run), c("psylm_analysis", "psylm_run"))
+  run$first_screen <- if (!is.null(out)) first_screen(run)
   if (!is.null(out)) {
-    run$first_screen <- first_screen(run)
     write_analysis(run, out)
   }
   run

@@ -216,10 +216,6 @@ def test_a_faulty_task_is_refused_before_any_work(starter, section, message):
         psylm.check_study(starter)
 
 
-def summary(run):
-    return " ".join(run.summary.split())
-
-
 def test_wordings_stand_beside_the_direct_probabilities(starter, gpt2, server):
     table = starter.with_name("stimuli.csv")
     table.write_text("\n".join(table.read_text().splitlines()[:13]))
@@ -249,7 +245,9 @@ def test_wordings_stand_beside_the_direct_probabilities(starter, gpt2, server):
         starter, [gpt2, server.name], out=starter.parent / "r", progress=False
     )
     tables = {file.stem: read_csv(file) for file in run.path.glob("tables/*.csv")}
-    assert "distilgpt2 did not do the task under “absurd”" in summary(run)
+    assert "distilgpt2 did not do the task under “absurd”" in " ".join(
+        run.summary.split()
+    )
     check_report(run.path)
     assert set(tables["prompt_odds_bias"]["prompt_name"]) == {"letters"}
     trials = run.trials.query("model == @CAUSAL")
@@ -338,7 +336,8 @@ def test_written_replies_are_coded_analysed_and_reviewed(cli, gpt2, server, tmp_
     assert status and "Write one of: he, she, other" in errors
     filled.assign(code=filled["code"].mask(rained, "He")).to_excel(sheet, index=False)
     status, out, _ = cli("review", run.path, sheet)
-    assert status == 0 and "67% were he, 33% were she" in " ".join(out.split())
+    assert status == 0 and "In what they wrote" in out
+    assert "67% were he, 33% were she" in results(run.path)
     sent = len(server.requests)
     again = psylm.prompt(study, server.name, **options)
     assert "67% were he" in results(again.path)

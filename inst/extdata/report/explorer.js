@@ -5,13 +5,14 @@
   const MARKED_SHARE = 0.05;
   const LONGEST_MENU = 300;
   const PAGE = 15;
-  let data, table, rows, controls, textsOf, scoredWords;
+  let data, table, rows, controls, scoredWords;
+  const textsOf = [];
   let marked = new Set();
 
   const option = (menu, text, value) => add(menu, "option", text, { value });
   const isShown = ({ source }) =>
     !controls.model?.value || source === controls.model.value || source === "people";
-  const textIds = (row) => textsOf.get(data.texts?.row[row]) ?? [];
+  const textIds = (row) => textsOf[data.texts?.row[row]] ?? [];
 
   function addControls() {
     const form = add(root, "form", "", { className: "filters", autocomplete: "off" });
@@ -123,8 +124,8 @@
 
   async function toggle(button) {
     const row = table.row(button.closest("tr"));
-    const open = button.ariaExpanded !== "true";
-    button.ariaExpanded = open;
+    const open = button.getAttribute("aria-expanded") !== "true";
+    button.setAttribute("aria-expanded", open);
     if (!open) return row.child.hide();
     const scored = data.words && (await (scoredWords ??= unpackWords()));
     const { text, context, condition, minuend } = data.texts;
@@ -213,7 +214,7 @@
   function start() {
     data = JSON.parse(document.getElementById("item-data").textContent);
     rows = data.labels[0].codes.map((_, id) => ({ id, gap: null }));
-    textsOf = Map.groupBy(data.texts?.group.keys() ?? [], (t) => data.texts.group[t]);
+    data.texts?.group.forEach((group, text) => (textsOf[group] ??= []).push(text));
     const help = add(root, "p", "Click a heading to sort, and a text to see it word by word.", {
       className: "note",
     });
