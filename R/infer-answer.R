@@ -75,7 +75,10 @@ reliable_parts <- function(claims, found = claims$verdict == "reliable") {
   } else if (all(found)) {
     glue(" in {if (n == 2) 'both' else paste('all', n)} {nouns}")
   } else if (sum(found) <= 2 && sum(nchar(claims$part[found])) <= 40) {
-    paste(" only in", and_list(claims$part[found]))
+    paste(
+      if (any(claims$verdict == "not tested")) " in" else " only in",
+      and_list(claims$part[found])
+    )
   } else {
     glue(" in {sum(found)} of {n} {nouns}")
   }

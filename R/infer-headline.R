@@ -103,7 +103,7 @@ effect_rows <- function(tables, design, response, keys = NULL) {
 
 # The overall rate against chance.
 rate_rows <- function(bias, design, response, keys = NULL) {
-  rows <- claim_rows(bias, design, response, "overall", keys)
+  rows <- claim_rows(bias, design, response, "overall rate", keys)
   if (!is.null(rows)) {
     above <- rows$estimate > rows$null
     side <- if (is_choice(design)) {

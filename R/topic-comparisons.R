@@ -153,8 +153,17 @@ comparison_headline <- function(analysis) {
   planned <- analysis$tables$differential_planned
   if (!is.null(planned)) {
     claims <- claim_rows(planned, design, "surprisal", planned$contrast, design$by)
+    between <- grepl(" - ", claims$part, fixed = TRUE)
     claims$part <- contrast_words(claims$part)
-    headline(answer_effects(claims), claims)
+    # A contrast between two parts is not answered by its test in each of them.
+    answer <- lapply(split_rows(claims[between, ], "claim"), function(rows) {
+      answer_claim(
+        rows,
+        glue("the contrast {in_quotes(rows$claim[1])} in {rows$part[1]}")
+      )
+    })
+    others <- claims[!claims$claim %in% claims$claim[between], ]
+    headline(c(answer, answer_effects(others)), claims)
   }
 }
 

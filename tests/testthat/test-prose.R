@@ -1,5 +1,6 @@
 # Versions and an optimiser's last digits differ between machines.
 steady <- function(lines) {
+  lines <- gsub("(Lenth, (R\\. V\\. \\()?)\\d{4}", "\\1<year>", lines)
   lines <- gsub("\\d+\\.\\d+\\.\\d+", "<version>", lines)
   gsub("\\(in the regression model, [^:]*?\\d{3}\\)", "(<the fit's test>)", lines)
 }

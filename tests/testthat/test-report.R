@@ -35,7 +35,7 @@ test_that("a model keeps its colour and symbol, whoever else is in the figure", 
   }
   bert <- function(plot) {
     scale <- plot$scales$get_scales("shape")
-    scale$palette(3)[["bert-base-uncased"]]
+    scale$palette(2)[["bert-base-uncased"]]
   }
   analysis <- example_analysis()
   expect_equal(bert(plot_human_comparison(analysis)), bert(plot_differences(analysis)))

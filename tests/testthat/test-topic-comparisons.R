@@ -32,7 +32,7 @@ test_that("comparisons agree with mixed models of the items' differences", {
   )
   means <- aggregate(difference ~ pronoun + experiment, analysis$comparisons, mean)
   expect_equal(tables$differentials$estimate, means$difference)
-  expect_match(describe_findings(analysis), "attraction.*stereotype")
+  expect_match(toString(describe_findings(analysis)), "attraction.*stereotype")
   expect_match(describe_results(analysis), "attraction", all = FALSE)
 })
 
