@@ -380,6 +380,8 @@ task_section <- function(parts) {
     parts$table(
       "wording_rates",
       "Each wording beside the direct probabilities",
+      # A rate has one interval, which is in the table of tests.
+      hide = c("conf.low", "conf.high"),
       headers = c(
         rate = paste("Preferred", option),
         agreement = "Same choice as direct",
