@@ -143,6 +143,8 @@ answer_effects <- function(claims) {
   })
 }
 
+by_position <- "answers by position alone"
+
 # A sentence on the claims of rate_rows(). `opening` says how the models were asked.
 answer_rates <- function(claims, design, opening = NULL) {
   if (is.null(claims)) {
@@ -164,6 +166,8 @@ answer_rates <- function(claims, design, opening = NULL) {
     })
     if (any(found)) {
       sub(" and scored ", " and ", and_list(each), fixed = TRUE)
+    } else if (all(rows$finding == by_position)) {
+      "answered by position alone"
     } else if (all(rows$verdict == "not tested")) {
       "could not be tested against chance"
     } else {
@@ -176,7 +180,7 @@ answer_rates <- function(claims, design, opening = NULL) {
   }
   of <- if (is_choice(design)) design$choice$option else "correct"
   clauses <- shared_clauses(claims, result, function(who, text, rows) {
-    size <- size_range(rows)
+    size <- size_range(rows[rows$finding != by_position, ])
     paste0(
       who,
       " ",

@@ -78,6 +78,15 @@ correlation_rows <- function(table, design, response, claim, keys = NULL) {
 effect_rows <- function(tables, design, response, keys = NULL) {
   effects <- tables$effects
   rows <- if (NROW(effects)) {
+    sizes <- c(
+      "estimate",
+      "conf.low",
+      "conf.high",
+      "largest",
+      "largest.low",
+      "largest.high"
+    )
+    effects[setdiff(sizes, names(effects))] <- NA_real_
     terms <- strsplit(effects$term, ":", fixed = TRUE)
     names <- vapply(terms, \(x) and_list(spoken(x)), "")
     largest <- is.na(effects$estimate) & !is.na(effects$largest)

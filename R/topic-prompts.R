@@ -209,7 +209,7 @@ prompt_headline <- function(analysis) {
     match_rows(tables$bias, tables$position, wording_keys(tables$bias)),
   ]
   blind <- position$first_rate %in% 0:1
-  rates$finding[blind] <- "answers by position alone"
+  rates$finding[blind] <- by_position
   rates[blind, c("conf.low", "conf.high")] <- NA_real_
   scored <- !is.null(analysis$tables$bias)
   effects <- if (!scored) effect_rows(tables, design, on, keys)
@@ -217,7 +217,8 @@ prompt_headline <- function(analysis) {
     c(answer_rates(rates, design, "When asked,"), answer_effects(effects)),
     stack_rows(list(rates, effects)),
     "prompts",
-    "What the models chose when asked, in each order, with 95% intervals."
+    "What the models chose when asked, in each order, with 95% intervals.",
+    leads = TRUE
   )
 }
 

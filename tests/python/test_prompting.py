@@ -315,10 +315,8 @@ def test_always_answering_1_is_pure_position_bias(cli, server, starter, gpt2, tm
         "prompt", starter, "--models", server.name, "--out", tmp_path / "r"
     )
     assert status == 0
-    assert (
-        "pure position bias (always the first), so its answers show no preference"
-        in " ".join(out.split())
-    )
+    assert "When asked, mock answered by position alone." in " ".join(out.split())
+    assert "pure position bias (always the first)" in results(tmp_path / "r/dative")
     position = read_csv(tmp_path / "r/dative/tables/prompt_position.csv").iloc[0]
     assert position[
         ["rate", "first_rate", "consistency", "option_first_rate"]
