@@ -7,7 +7,9 @@ max_named_models <- 3
 some_models <- function(models, all) {
   models <- unique(as.character(models))
   n <- length(unique(all))
-  if (length(models) == n && n > 2) {
+  if (identical(models, "model")) {
+    "the model"
+  } else if (length(models) == n && n > 2) {
     glue("all {n} models")
   } else if (length(models) > if (n > 2 * max_named_models) 1 else max_named_models) {
     glue("{length(models)} of the {n} models")
@@ -125,6 +127,7 @@ answer_claim <- function(claims, subject) {
       in_brackets(if (length(name) && length(size)) paste0(name, ":"), size)
     )
   })
+  clauses <- sub("^(not .* for) all (\\d+)", "\\1 any of the \\2", clauses)
   glue("{capitalised(subject)} was {clauses}.")
 }
 
@@ -189,6 +192,8 @@ answer_rates <- function(claims, design, opening = NULL) {
     )
   })
   # A model's name keeps its spelling.
-  text <- sub("^all (\\d)", "All \\1", paste(c(opening, clauses), collapse = " "))
+  clauses <- sub("^all (\\d+ models) had no", "none of the \\1 had a", clauses)
+  text <- paste(c(opening, clauses), collapse = " ")
+  text <- if (grepl("^(all|none|the) ", text)) capitalised(text) else text
   paste0(sub("^(\\d+) of the (\\d+) models", "Of the \\2 models, \\1", text), ".")
 }

@@ -53,12 +53,12 @@ explorer_data <- function(run, columns) {
       unlist(design$choice[c("over", "option")]) %||% c("incorrect", "correct"),
       "tie"
     )),
-    texts = if (!is.null(stimuli)) {
+    texts = if (!is.null(stimuli[["text"]])) {
       list(
         row = I(match_rows(rows, stimuli, keys) - 1L),
         group = I(match_rows(stimuli, stimuli, keys) - 1L),
         text = I(stimuli$text),
-        context = I(stimuli$context),
+        context = I(stimuli[["context"]] %||% character(nrow(stimuli))),
         condition = I(as.character(cell_labels(stimuli, within, ""))),
         minuend = if (paired) design$levels[[within]][1] else design$choice$over
       )
