@@ -7,7 +7,7 @@ model_colours <- c(
 )
 model_shapes <- c(16, 17, 18, 1, 2, 5, 6, 0, 3, 8, 7, 9, 10)
 # Conditions have colours of their own, so that none is taken for a model.
-condition_colours <- c("#004488", "#BB5566", "#C49A1C", "#225522", "#7B5EA7", "#663333")
+condition_colours <- c("#004488", "#BB5566", "#3C7A2E", "#7B5EA7", "#663333", "#8A7400")
 neutral_colour <- "#44505C"
 text_width <- 7.5 # Inches.
 

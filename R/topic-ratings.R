@@ -157,6 +157,9 @@ rating_headline <- function(analysis) {
     "the models' ratings",
     c("prompt_name", design$by)
   )
+  if (!is.null(effects)) {
+    effects$scale <- "rating points"
+  }
   table <- tables$correlations
   correlations <- correlation_rows(
     table,
