@@ -52,6 +52,7 @@ dependencies:
   - r-jsonlite
   - r-readr
   - r-ragg
+  - r-zip
   - r-reticulate
   # Development
   - hatchling
@@ -61,6 +62,7 @@ dependencies:
   - hypothesis
   - mypy
   - pandas-stubs
+  - pypdf
   - pytest
   - pytest-xdist
   - ruff
@@ -78,3 +80,4 @@ dependencies:
       - minicons>=0.3.39
       - icu4py
       - wordfreq
+      - playwright

@@ -25,7 +25,8 @@ column_headers <- c(
   r.squared = "R\u00b2",
   adj.r.squared = "Adjusted R\u00b2",
   rate_with_ties = "With tie credit",
-  distinct_rate = "Repeats once",
+  distinct_rate = "Rate (repeats once)",
+  distinct_n = "n (repeats once)",
   prompt_name = "Wording",
   on_answers = "On the answers",
   does_task = "Did the task",
@@ -51,6 +52,17 @@ percent_columns <- c(
   "overlap",
   "unseen"
 )
+# What people read for each verdict of a table.
+verdict_words <- c(
+  "reliable" = "reliable",
+  "no evidence" = "not reliable",
+  "no effect" = "absent or small",
+  "not enough data" = "inconclusive",
+  "depends on scale" = "possibly due to a ceiling or a floor",
+  "identical" = "exactly zero",
+  "not tested" = "not tested"
+)
+
 # If such a column holds one value, it moves to the table's footnote.
 aid_columns <- c(
   "adjust",
@@ -81,18 +93,24 @@ display_table <- function(table, hide = character(), headers = character()) {
   cells <- Map(format_column, table, names(table))
   numeric <- vapply(table, is.numeric, NA)
   headers <- c(headers, column_headers)
-  for (stem in c("conf", "rmse", "r", "largest")) {
+  for (stem in c("conf", "rmse", "r", "largest", "within")) {
     bounds <- paste0(stem, c(".low", ".high"))
     if (all(bounds %in% names(table))) {
       like <- if (stem == "conf") c(intersect("rate", names(table)), "")[1] else stem
-      digits <- decimals_for(c(table[[bounds[1]]], table[[bounds[2]]]))
+      ends <- c(table[[bounds[1]]], table[[bounds[2]]])
+      digits <- if (like == "rate") percent_digits(ends, 1) else decimals_for(ends)
       cells[[bounds[1]]] <- interval_text(
         table[[bounds[1]]],
         table[[bounds[2]]],
         \(x) format_column(x, like, whole = FALSE, digits)
       )
       cells[[bounds[2]]] <- NULL
-      headers[bounds[1]] <- if (stem == "largest") "Its adjusted 95% CI" else "95% CI"
+      headers[bounds[1]] <- switch(
+        stem,
+        largest = "Its adjusted 95% CI",
+        within = "Within-item 95% CI",
+        "95% CI"
+      )
     }
   }
   header <- ifelse(
@@ -115,10 +133,13 @@ format_column <- function(
   x,
   name,
   whole = all(x == round(x), na.rm = TRUE),
-  digits = decimals_for(x)
+  digits = NULL
 ) {
   if (name == "model") {
     x <- short_names(x)
+  }
+  if (name == "verdict" && all(x %in% names(verdict_words))) {
+    x <- unname(verdict_words[as.character(x)])
   }
   if (is.logical(x)) {
     return(or_dash(ifelse(x, "yes", "no"), x))
@@ -128,7 +149,7 @@ format_column <- function(
   }
   name <- sub("^(odds|first)\\.", "", name)
   if (name %in% percent_columns) {
-    percent(x)
+    percent(x, digits %||% percent_digits(x, 1))
   } else if (name == "p.value") {
     p_text(x)
   } else if (name %in% c("df", "df.residual")) {
@@ -142,6 +163,22 @@ format_column <- function(
   } else if (whole && all(is.finite(x) | is.na(x))) {
     count_text(x)
   } else {
-    number(x, digits)
+    number(x, digits %||% decimals_for(x))
   }
+}
+
+# R names a coefficient by joining its factor and its level, as in "orderactive first".
+with_spoken_terms <- function(table, design) {
+  if (is.character(table[["term"]]) && is.null(table[["verdict"]])) {
+    levels <- design$levels
+    levels$order <- paste(unlist(design$choice), "first")
+    names <- rep(names(levels), lengths(levels))
+    joined <- paste0(names, unlist(levels))
+    apart <- paste0(spoken(names), " (", unlist(levels), ")")
+    table$term <- vapply(strsplit(table$term, ":", fixed = TRUE), FUN.VALUE = "", \(x) {
+      at <- match(gsub("`", "", x, fixed = TRUE), gsub("`", "", joined, fixed = TRUE))
+      paste(ifelse(is.na(at), x, apart[at]), collapse = " \u00d7 ")
+    })
+  }
+  table
 }

@@ -91,8 +91,8 @@ with_prefix <- function(tables, prefix) {
 
 system_name <- function() Sys.info()[["sysname"]]
 
-# Windows cannot fork, and on macOS the fonts and the algebra crash in a child. Nor is it
-# safe once torch's threads run here.
+# Windows cannot fork, and on macOS the fonts and the algebra crash in a child. Nor is
+# it safe once torch's threads run here.
 can_fork <- function() system_name() == "Linux" && is.null(python$module)
 
 # Fits are independent and use no random numbers, so forking changes no result. It is

@@ -2,13 +2,22 @@
 cloze_topic <- function() {
   list(
     title = "Cloze",
+    question = "Do the models expect the words that people do?",
     tables = list(cloze_tables),
-    figures = \(x) if (!is.null(x$tables$cloze_comparison)) list(cloze = plot_cloze),
+    figures = function(analysis) {
+      if (!is.null(analysis$tables$cloze_comparison)) {
+        list(cloze = plot_cloze)
+      } else if (!is.null(analysis$tables$cloze_texts)) {
+        list(cloze_words = plot_cloze_words)
+      }
+    },
     findings = \(x) for_each_model(x, "cloze_summary", describe_cloze),
     results = \(x) {
       for_each_model(x, "cloze_summary", \(...) describe_cloze(..., stats = TRUE))
     },
     methods = describe_cloze_methods,
+    headline = cloze_headline,
+    items = cloze_items,
     section = cloze_section
   )
 }
@@ -109,8 +118,8 @@ describe_cloze <- function(name, tables, design, stats = FALSE) {
   both <- exact_list(as.list(tables$cloze_comparison))
   paragraph(
     glue(
-      "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of {name}
-      made up {percent(own$top_share)} of its replies on average."
+      "In the cloze task, over {counted(own$texts, 'text')}, the commonest word of
+      {name} made up {percent(own$top_share, 1)} of its replies on average."
     ),
     if (own$n_missing) {
       glue(
@@ -155,6 +164,67 @@ describe_cloze_methods <- function(analysis) {
   )
 }
 
+cloze_headline <- function(analysis) {
+  tables <- analysis$tables
+  if (is.null(tables$cloze_summary)) {
+    return(NULL)
+  }
+  design <- analysis$design
+  claims <- correlation_rows(
+    tables$cloze_comparison,
+    design,
+    "r over normed words",
+    "cloze probability against people's"
+  )
+  normed <- !is.null(tables$cloze_comparison)
+  own <- tables$cloze_summary
+  shares <- claim_rows(
+    cbind(own, p.value = NA_real_),
+    design,
+    "share of samples",
+    "the commonest word",
+    estimate = 100 * own$top_share,
+    conf.low = NA_real_,
+    conf.high = NA_real_,
+    scale = "percent",
+    null = NA_real_
+  )
+  headline(
+    c(
+      if (!is.null(claims)) {
+        answer_claim(claims, "the correlation with people's cloze probabilities")
+      },
+      glue(
+        "The commonest word of {some_models(shares$model, shares$model)} made up
+        {size_range(shares)} of the samples, on average."
+      )
+    ),
+    stack_rows(list(claims, shares)),
+    if (normed) "cloze" else "cloze_words",
+    if (normed) {
+      "Each word's cloze probability, for people and for each model."
+    } else {
+      "The word that each model gave most often."
+    },
+    leads = normed
+  )
+}
+
+# How predictable each text's next word is.
+cloze_items <- function(run) {
+  if (!is.null(run$cloze)) {
+    what <- "share of the commonest word"
+    own <- commonest_words(run$cloze, c("model", "stimulus"))
+    people <- if (isTRUE(run$design$norms_complete)) {
+      commonest_words(run$cloze_norms, "stimulus")
+    }
+    c(
+      item_column(run, people, "probability", what, versus = 1),
+      item_column(run, own, "probability", what, versus = 1)
+    )
+  }
+}
+
 cloze_section <- function(parts) {
   section_if(
     parts$tables$cloze_summary,
@@ -162,6 +232,13 @@ cloze_section <- function(parts) {
       "cloze",
       "Each normed word's share among people and among a model's samples.",
       "On the dashed line they are equal."
+    ),
+    parts$figure(
+      "cloze_words",
+      glue(
+        "The commonest word after each text, for at most the first
+        {max_plotted_blanks}."
+      )
     ),
     parts$table(
       "cloze_comparison",
@@ -186,21 +263,45 @@ cloze_section <- function(parts) {
 #' @rdname plot_choices
 #' @export
 plot_cloze <- function(run) {
-  points <- cloze_points(as_opened_run(run))
+  run <- as_opened_run(run)
+  points <- cloze_points(run)
   if (is.null(points)) {
     refuse("This run has no cloze task with human norms.")
   }
-  points$.panel <- short_names(points$model)
+  points$.series <- points$.panel <- short_names(points$model)
   plot <- ggplot2::ggplot(points, aes(.data$people, .data$probability)) +
     ggplot2::geom_abline(linetype = "dashed", colour = "grey45") +
-    ggplot2::geom_point(
-      colour = okabe_ito[1],
+    model_points(
+      points$.series,
+      run$design,
       size = 1.5,
-      stroke = 0,
       alpha = min(0.8, max(0.2, 500 * nlevels(points$.panel) / nrow(points)))
     ) +
     percent_axis("x") +
     percent_axis() +
     ggplot2::labs(x = "People's cloze probability", y = "Share of the model's samples")
   in_panels(plot, across = 3)
+}
+
+max_plotted_blanks <- 12
+
+plot_cloze_words <- function(run) {
+  texts <- run$tables$cloze_texts
+  shown <- utils::head(unique(texts$text), max_plotted_blanks)
+  texts <- texts[texts$text %in% shown & !duplicated(texts[c("model", "text")]), ]
+  texts$.text <- factor(texts$text, rev(shown))
+  texts$.series <- texts$.panel <- short_names(texts$model)
+  plot <- ggplot2::ggplot(texts, aes(.data$probability, .data$.text)) +
+    model_points(texts$.series, run$design, size = 2.2) +
+    ggplot2::geom_text(
+      aes(label = .data$word, hjust = ifelse(.data$probability > 0.6, 1.25, -0.25)),
+      size = 3.2
+    ) +
+    percent_axis("x") +
+    ggplot2::scale_y_discrete(NULL, labels = \(x) {
+      sub("^.+ (.{25,36})$", "\u2026 \\1", x)
+    }) +
+    ggplot2::labs(x = "Share of the samples")
+  plot <- in_panels(plot, across = 3, height = 0.3 + 0.25 * length(shown))
+  sized(plot, text_width, attr(plot, "inches")[2])
 }

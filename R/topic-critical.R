@@ -2,6 +2,7 @@
 critical_topic <- function() {
   list(
     title = "The critical region",
+    question = "What happens in the critical region?",
     tables = list(critical_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$critical_differences)) list(critical = plot_critical)
@@ -11,6 +12,8 @@ critical_topic <- function() {
       for_each_model(x, "critical_effects", \(...) describe_critical(..., stats = TRUE))
     },
     methods = describe_critical_methods,
+    headline = critical_headline,
+    items = critical_items,
     section = critical_section
   )
 }
@@ -58,7 +61,8 @@ describe_critical <- function(name, tables, design, stats = FALSE) {
   unlist(lapply(split_rows(tables$effects, design$by), function(effects) {
     where <- if (length(design$by)) glue(", in {part_labels(effects, design$by)[1]}")
     each <- lapply(split_rows(effects, "region"), in_region)
-    paragraph(glue("For {name}{where}:"), each)
+    rest <- if (stats) lapply(each[-1], paragraph) else list(paragraph(each[-1]))
+    c(opened_by(glue("For {name}{where}"), each[1]), unlist(rest))
   }))
 }
 
@@ -87,6 +91,55 @@ describe_critical_methods <- function(analysis) {
     },
     describe_fits(fits, "surprisal there")
   )
+}
+
+critical_headline <- function(analysis) {
+  design <- analysis$design
+  tables <- part_tables(analysis$tables, "critical_", data.frame(region = "critical"))
+  claims <- effect_rows(tables, design, "surprisal in the critical region", design$by)
+  simple <- simple_effects(tables$contrasts, design)
+  simple <- simple[nzchar(simple$within) & !is.na(simple$estimate), ]
+  within <- claim_rows(
+    simple,
+    design,
+    claims$response[1],
+    glue("{contrast_words(simple$contrast)} for {simple$within}"),
+    design$by
+  )
+  answer <- answer_effects(claims)
+  few <- NROW(within) &&
+    length(unique(within$claim)) <= 3 &&
+    length(unique(simple$contrast)) == 1
+  sizes <- if (few) {
+    each <- paste(
+      lapply(split_rows(within, "claim"), size_range),
+      "for",
+      unique(simple$within)
+    )
+    glue("There, {contrast_words(simple$contrast[1])} was {and_list(each)}.")
+  }
+  headline(
+    c(answer[1], sizes, answer[-1]),
+    stack_rows(list(claims, if (few) within)),
+    "critical",
+    "The effect on surprisal at the critical region, with 95% intervals."
+  )
+}
+
+critical_items <- function(run) {
+  scores <- run$regions
+  if (!is.null(scores[["region_role"]])) {
+    design <- run$design
+    scores <- scores[scores$region_role == "critical", ]
+    item_column(
+      run,
+      scores,
+      measure_column(design),
+      "critical region",
+      score_unit(design),
+      0
+    )
+  }
 }
 
 critical_section <- function(parts) {

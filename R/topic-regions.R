@@ -2,6 +2,7 @@
 region_topic <- function() {
   list(
     title = "Regions",
+    question = "Where in the sentence do the conditions differ?",
     tables = list(region_summaries, region_tests),
     figures = function(analysis) {
       if (!is.null(analysis$tables$region_means)) {
@@ -21,6 +22,8 @@ region_topic <- function() {
     },
     results = \(x) for_each_model(x, "region_fits", describe_region_results),
     methods = describe_region_methods,
+    headline = region_headline,
+    items = region_items,
     section = region_section
   )
 }
@@ -57,7 +60,8 @@ region_summaries <- function(run) {
     response <- measure_column(design)
     scale <- score_scale(design, scores[[response]])
     rows <- with_distinct_items(scores, design)
-    mean_table(rows, by, grouping_columns(design), response, scale)
+    compared <- design$condition %||% design$factors
+    within_item_means(rows, by, compared, grouping_columns(design), response, scale)
   }
   list(
     region_means = means(design$by),
@@ -146,8 +150,8 @@ describe_region_findings <- function(name, tables, design) {
     on <- glue("{on} in {part_labels(tables$effects, keys)[1]}")
     tables$planned <- rows_like(tables$planned, tables$effects[1, keys, drop = FALSE])
   }
-  paragraph(
-    glue("For {name}:"),
+  opened_by(
+    glue("For {name}"),
     describe_part_tests(tables, on, design$analysis$smallest_surprisal, keys),
     if (any(same)) {
       glue("Surprisal was identical across conditions in {part_list(places, keys)}.")
@@ -164,10 +168,10 @@ describe_region_results <- function(name, tables, design) {
     here <- part_tables(tables, "region_", fits[row, keys, drop = FALSE])
     where <- if (length(keys)) glue(", in {part_labels(fits, keys)[row]}")
     if (identical(here$bias$verdict, "identical")) {
-      return(glue("For {name}{where}: Surprisal was identical for the two options."))
+      return(glue("For {name}{where}, surprisal was identical for the two options."))
     }
-    paragraph(
-      glue("For {name}{where}:"),
+    opened_by(
+      glue("For {name}{where}"),
       if (!is.null(here$bias)) {
         subject <- glue("the mean difference, {difference_meaning(design)},")
         describe_claim(here$bias, subject, smallest, stats = TRUE)
@@ -198,6 +202,54 @@ describe_region_methods <- function(analysis) {
   }
 }
 
+region_headline <- function(analysis) {
+  design <- analysis$design
+  if (design$kind != "regions" || !is.null(design$critical)) {
+    return(NULL)
+  }
+  tables <- part_tables(analysis$tables, "region_")
+  claims <- effect_rows(
+    tables,
+    design,
+    region_response(design, tables$effects),
+    region_keys(design, tables$effects)
+  )
+  within <- !is.null(tables$differences)
+  # Beside a task, the scores of whole texts are only for comparison.
+  aside <- length(analysis$manifest$prompted) && !length(design$regions)
+  headline(
+    if (!aside) answer_effects(claims),
+    if (all(claims$verdict == "identical")) {
+      claims
+    } else {
+      claims[claims$verdict != "identical", ]
+    },
+    if (within) "region_differences" else "regions",
+    if (within) {
+      "The effect on surprisal in each region, with 95% intervals."
+    } else {
+      paste("Surprisal in each condition.", within_phrase(tables$means, design))
+    }
+  )
+}
+
+# Where no trial compares the texts, the explorer shows their scores.
+region_items <- function(run) {
+  design <- run$design
+  if (!NROW(run$trials)) {
+    whole <- !is.null(run$regions[["region_role"]]) || !is.null(run$tables$item_effects)
+    by_word <- design$kind == "reading times" && !pairs_levels(run)
+    item_column(
+      run,
+      run$scores,
+      if (by_word) "mean_surprisal" else measure_column(design),
+      if (whole) "whole text" else "surprisal",
+      if (by_word) paste(design$scoring$unit, "per token") else score_unit(design),
+      if (whole) NA else 0
+    )
+  }
+}
+
 region_section <- function(parts) {
   design <- parts$design
   choice <- is_choice(design)
@@ -206,11 +258,19 @@ region_section <- function(parts) {
     if (choice) {
       glue("Each region is tested on its difference, {difference_meaning(design)}.")
     },
-    parts$figure("regions", "Surprisal by region.", interval_phrase(design)),
     parts$figure(
       "region_differences",
       "Differences within items, by region.",
       interval_phrase(design)
+    ),
+    parts$figure(
+      "regions",
+      if (length(design$regions)) {
+        "Mean surprisal by region."
+      } else {
+        "Mean surprisal by condition."
+      },
+      within_phrase(parts$tables$region_means, design)
     ),
     parts$table("region_differences", "Differences by region", folded = TRUE),
     parts$table("region_means", "Means by region", folded = TRUE),
@@ -224,7 +284,10 @@ region_section <- function(parts) {
 plot_regions <- function(run) {
   run <- as_opened_run(run)
   design <- run$design
-  means <- plot_table(run, "region_means", region_summaries)
+  means <- with_within_bars(plot_table(run, "region_means", region_summaries))
+  if (!length(design$regions) && is.null(design$condition)) {
+    return(models_plot(means, "mean", design) + ggplot2::labs(y = score_title(design)))
+  }
   means$.x <- means$region
   if (is.factor(means$.x)) {
     levels(means$.x) <- gsub("_", " ", levels(means$.x))

@@ -2,11 +2,16 @@
 task_topic <- function() {
   list(
     title = "Tasks and wordings",
+    question = "Does the wording of the question matter?",
     tables = list(task_tables, wording_tables),
     figures = \(x) if (!is.null(x$tables$wording_rates)) list(wordings = plot_wordings),
-    findings = describe_tasks,
-    results = describe_tasks,
+    findings = \(x) for_each_model(x, "wording_rates", describe_wordings),
+    cautions = describe_task_faults,
+    results = \(x) {
+      c(describe_task_faults(x), for_each_model(x, "wording_rates", describe_wordings))
+    },
     methods = describe_task_methods,
+    headline = wording_headline,
     section = task_section
   )
 }
@@ -114,13 +119,12 @@ wording_tables <- function(run) {
   list(wording_rates = rates, wording_sensitivity = with_survival(table, keys))
 }
 
-describe_tasks <- function(analysis) {
+describe_task_faults <- function(analysis) {
   c(
     for_each_model(analysis, "prompt_task", function(name, tables, design) {
       several <- n_groups(analysis$tables$prompt_task, "prompt_name") > 1
       describe_off_task(name, tables$prompt_task, several)
     }),
-    for_each_model(analysis, "wording_rates", describe_wordings),
     for_each_model(analysis, "prompt_replies", function(name, tables, design) {
       replies <- tables$prompt_replies
       cut <- sum(replies$n[replies$status == "thought cut short"])
@@ -147,11 +151,13 @@ describe_off_task <- function(name, shares, several) {
     sizes <- ifelse(sizes == 0.001, "under 0.001", as.character(sizes))
     why <- if (off$read_from[1] == "replies") {
       glue(
-        "{count_text(round(sum(off$n * off$on_answers)))} of its {counted(sum(off$n), 'reply')} gave a clear answer"
+        "{count_text(round(sum(off$n * off$on_answers)))} of its
+        {counted(sum(off$n), 'reply')} gave a clear answer"
       )
     } else {
       glue(
-        "on average it put {and_list(paste0(sizes, '%'))} of its probability on the answers"
+        "on average it put {and_list(paste0(sizes, '%'))} of its probability on the
+        answers"
       )
     }
     glue("{name} did not do the task{where}: {why}. Those answers were not tested.")
@@ -226,15 +232,15 @@ describe_wording <- function(records, design, several) {
   shown <- \(text) in_quotes(prompt_wording(text, wording, design))
   opening <- switch(
     task,
-    choice = "every item was put, in both orders, to {models}.",
-    rating = "every text was put alone to {models}.",
-    production = "replies were written by {models}.",
-    cloze = "the next word was given by {models}."
+    choice = "every item was put, in both orders, to",
+    rating = "every text was put alone to",
+    production = "replies were written by",
+    cloze = "the next word was given by"
   )
   paragraph(
     capitalised(paste0(
       if (several) glue("under the wording {in_quotes(wording$name)}, "),
-      glue(opening)
+      paste0(opening, " ", models, ".")
     )),
     if (isTRUE(nzchar(wording$system))) {
       glue("The system message was {shown(wording$system)}.")
@@ -272,14 +278,16 @@ describe_wording <- function(records, design, several) {
 describe_asking <- function(record) {
   sampled <- function(x) {
     glue(
-      "at temperature {x$temperature}, with seed {x$seed} and at most {counted(x$max_tokens, 'token')}"
+      "at temperature {x$temperature}, with seed {x$seed} and at most
+      {counted(x$max_tokens, 'token')}"
     )
   }
   how <- if (record$kind == "hosted") {
     settings <- paste(names(record$requested), "=", unlist(record$requested))
     c(
       glue(
-        "served as {toString(unlist(record$returned))} on {toString(unlist(record$dates))}"
+        "served as {toString(unlist(record$returned))} on
+        {toString(unlist(record$dates))}"
       ),
       counted(record$repeats, "sample"),
       if (length(record$requested)) {
@@ -319,6 +327,48 @@ prompt_wording <- function(text, wording, design) {
   gsub("\n+", " / ", trimws(text))
 }
 
+wording_headline <- function(analysis) {
+  design <- analysis$design
+  table <- analysis$tables$wording_sensitivity
+  table <- table[table$term == "overall preference" & table$prompt_name != direct, ]
+  # One choice prompt is the topic of prompting.
+  if (!NROW(table) || all(table$prompt_name == "prompt")) {
+    return(NULL)
+  }
+  table$null <- 50
+  on <- glue("trials in which {design$choice$option} was preferred")
+  claims <- rate_rows(table, design, on, design$by)
+  claims$claim <- paste("wording", in_quotes(table$prompt_name))
+  off <- table$conclusion == "not doing the task"
+  claims$finding[off] <- "did not do the task"
+  asked <- claims[!off, ]
+  asked$part <- joined_texts(asked$part, asked$claim, ", ")
+  changed <- table$survives %in% FALSE
+  headline(
+    c(
+      if (nrow(asked)) answer_rates(asked, design, "When asked,"),
+      if (!all(is.na(table$survives[!table$main]))) {
+        who <- if (any(changed)) {
+          some_models(claims$model[changed], claims$model)
+        } else {
+          "any model"
+        }
+        glue(
+          "The way of asking {if (any(changed)) 'changed' else 'did not change'} the
+        verdict for {who}."
+        )
+      }
+    ),
+    claims,
+    "wordings",
+    paragraph(
+      "Each way of asking, with 95% intervals.",
+      if (any(off)) "A cross marks a model that did not do the task."
+    ),
+    leads = TRUE
+  )
+}
+
 task_section <- function(parts) {
   table <- parts$tables$wording_sensitivity
   option <- parts$design$choice$option
@@ -333,6 +383,8 @@ task_section <- function(parts) {
     parts$table(
       "wording_rates",
       "Each wording beside the direct probabilities",
+      # A rate has one interval, which is in the table of tests.
+      hide = c("conf.low", "conf.high"),
       headers = c(
         rate = paste("Preferred", option),
         agreement = "Same choice as direct",
@@ -340,7 +392,7 @@ task_section <- function(parts) {
       )
     ),
     if (!is.null(table)) {
-      html_table(
+      table_block(
         conclusion_overview(table),
         "Conclusions under each wording; a cross marks one that changed"
       )
@@ -365,7 +417,7 @@ plot_wordings <- function(run) {
   off <- rates$does_task %in% FALSE
   rates$.crossed <- ifelse(off, rates$rate, NA)
   rates[off, c("rate", "conf.low", "conf.high")] <- NA
-  plot <- point_plot(rates, "rate") +
+  plot <- point_plot(rates, "rate", design = run$design) +
     ggplot2::geom_point(
       aes(y = .data$.crossed),
       position = ggplot2::position_dodge(0.6),

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from mock_api import KEY, completion
-from support import CAUSAL, CHAT, read_csv, wait_until
+from support import CAUSAL, CHAT, read_csv, results, wait_until
 
 import psylm
 from psylm import providers
@@ -325,10 +325,8 @@ def test_always_answering_1_is_pure_position_bias(cli, server, starter, gpt2, tm
         "prompt", starter, "--models", server.name, "--out", tmp_path / "r"
     )
     assert status == 0
-    assert (
-        "pure position bias (always the first), so its answers show no preference"
-        in " ".join(out.split())
-    )
+    assert "When asked, mock answered by position alone." in " ".join(out.split())
+    assert "pure position bias (always the first)" in results(tmp_path / "r/dative")
     position = read_csv(tmp_path / "r/dative/tables/prompt_position.csv").iloc[0]
     assert position[
         ["rate", "first_rate", "consistency", "option_first_rate"]
@@ -382,9 +380,8 @@ def test_a_killed_run_repeats_no_finished_request_and_leaks_no_key(
     assert sorted(asked.values()) == [1] * 63 + [
         2
     ]  # Only the one under way at the kill.
-    summary = " ".join(output.stdout.split())
-    assert "no reliable position bias" in summary
-    assert "a reliable preference for double_object" in summary
+    assert "prefers double_object" in output.stdout
+    assert "no reliable position bias" in results(next((tmp_path / "r").glob("*/")))
     files = [
         file
         for folder in (tmp_path / "r", empty_cache / "replies")

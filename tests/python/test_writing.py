@@ -222,6 +222,6 @@ def test_a_change_in_the_scoring_code_starts_a_new_cache(
     gpt2, empty_cache, monkeypatch
 ):
     score(gpt2, ["Go."], cache=True)
-    monkeypatch.setattr(cache, "_code", lambda: b"mended")
+    monkeypatch.setattr(cache, "scoring_code", lambda: b"mended")
     score(gpt2, ["Go."], cache=True)
     assert len(list(empty_cache.glob("scores/*"))) == 2

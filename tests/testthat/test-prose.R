@@ -1,5 +1,6 @@
 # Versions and an optimiser's last digits differ between machines.
 steady <- function(lines) {
+  lines <- gsub("(Lenth, (R\\. V\\. \\()?)\\d{4}", "\\1<year>", lines)
   lines <- gsub("\\d+\\.\\d+\\.\\d+", "<version>", lines)
   gsub("\\(in the regression model, [^:]*?\\d{3}\\)", "(<the fit's test>)", lines)
 }
@@ -9,6 +10,7 @@ for (kind in names(design_runs)) {
     local_utf8()
     analysis <- analysed(kind)
     expect_snapshot(transform = steady, {
+      writeLines(summary_text(analysis))
       writeLines(results_text(analysis))
       writeLines(paste0(
         names(analysis$tables),

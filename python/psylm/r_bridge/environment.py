@@ -17,7 +17,7 @@ from psylm.progress import announce
 from psylm.resources import R_PACKAGE, cache_folder
 from psylm.store import digest
 
-BASE_PACKAGES = {"grDevices", "grid", "methods", "parallel", "stats", "tools", "utils"}
+BASE_PACKAGES = "compiler grDevices grid methods parallel stats tools utils".split()
 CONDA_TOOLS = ("micromamba", "mamba", "conda")
 CRAN = "https://cloud.r-project.org"
 WORKER = Path(__file__).with_name("worker.py")
