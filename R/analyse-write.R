@@ -94,7 +94,8 @@ r_versions <- function() {
 
 # Writes each as PNG and PDF, and returns their files and sizes.
 save_figures <- function(analysis, plots, folder) {
-  saved <- map_parallel(names(plots), function(name) {
+  map <- if (has_used_fonts()) lapply else map_parallel
+  saved <- map(names(plots), function(name) {
     plot <- plots[[name]](analysis)
     files <- file.path(folder, paste0(name, c(".png", ".pdf")))
     save_figure(plot, files)

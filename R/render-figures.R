@@ -28,6 +28,10 @@ open_pdf <- function(name, width, height) {
   }
 }
 
+# Cairo's devices look up fonts in a thread of Pango's. Once that has started, a forked
+# child lacks it, and would wait for it for ever.
+has_used_fonts <- function() any(c("cairo", "R_X11") %in% names(getLoadedDLLs()))
+
 draw_and_close <- function(layout) {
   on.exit(grDevices::dev.off())
   grid::grid.draw(layout)

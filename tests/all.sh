@@ -19,18 +19,18 @@ browser=$!
 
 ruff check .
 ruff format --check .
-mypy
-
+mypy &
+types=$!
 Rscript -e 'lints <- c(lintr::lint_package(), lintr::lint_dir("benchmarks"))
 print(lints)
 quit(status = length(lints) > 0)'
-
+wait "$types"
 wait "$browser"
 
 # Processes that share the cores waste much time if each has threads for all of them.
 export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1
 
-# R CMD check runs testthat, the examples and the vignettes, on the built package.
+# The build runs the vignettes, and the check runs testthat and the examples.
 # It goes on beside pytest, and its log follows its output.
 root=$PWD
 scratch=$(mktemp -d)
@@ -41,7 +41,7 @@ trap 'rm -rf "$scratch"' EXIT
   export NOT_CRAN=true _R_CHECK_TESTS_NLINES_=0 _R_CHECK_SYSTEM_CLOCK_=false
   # With no repository named, the check does not look for one on the network.
   echo 'options(repos = character())' >profile.R
-  R_PROFILE_USER=$scratch/profile.R R CMD check --no-manual psylm_*.tar.gz
+  R_PROFILE_USER=$scratch/profile.R R CMD check --no-manual --no-vignettes psylm_*.tar.gz
   grep -h '^\[ FAIL' psylm.Rcheck/tests/testthat.Rout | tail -n 1
   grep -qx 'Status: OK' psylm.Rcheck/00check.log
 ) >"$scratch/log" 2>&1 &

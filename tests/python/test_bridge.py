@@ -82,6 +82,17 @@ def test_ctrl_c_ends_r_and_the_next_fit_works(trials):
     assert len(psylm.fit_surprisal(trials, "y ~ 1")) == 1
 
 
+def test_figures_are_drawn_after_the_same_r_has_drawn_text(tmp_path):
+    code = """
+    grDevices::cairo_pdf(tempfile()); plot(1); grDevices::dev.off()
+    plot <- \\(x) psylm:::sized(ggplot2::ggplot() + ggplot2::ggtitle("Text"), 2, 2)
+    psylm:::save_figures(NULL, list(a = plot, b = plot), commandArgs(TRUE))
+    """
+    (tmp_path / "draw.R").write_text(code)
+    subprocess.run(["Rscript", tmp_path / "draw.R", tmp_path], check=True, timeout=90)
+    assert sorted(file.name for file in tmp_path.glob("*.pdf")) == ["a.pdf", "b.pdf"]
+
+
 def test_without_r_or_conda_a_study_stops_before_scoring_but_score_works(
     cli, starter, tmp_path, monkeypatch
 ):

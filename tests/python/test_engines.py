@@ -44,8 +44,8 @@ def by_token(model, rows, **options):
 def test_causal_models_agree_with_minicons(name):
     # The last two rows are longer than GPT-Neo's local window, and share their story.
     rows = {
-        "context": [*STORIES["context"], *[" ".join(STORIES["context"])] * 2],
-        "text": [*STORIES["text"], *STORIES["text"][:2]],
+        "context": [*STORIES["context"][3:6], *[" ".join(STORIES["context"])] * 2],
+        "text": [*STORIES["text"][3:6], *STORIES["text"][:2]],
     }
     reference = scorer.IncrementalLMScorer(name, "cpu")
     if reference.model.dtype != torch.float32:

@@ -21,6 +21,11 @@ def has_ended(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
+def forget_r():
+    bridge.stop()
+    environment.find_r_environment.cache_clear()
+
+
 @pytest.fixture
 def over_rscript(monkeypatch):
     """As on Windows: no rpy2, and no forks."""
@@ -31,11 +36,9 @@ def over_rscript(monkeypatch):
         lambda n, *a: None if n == "rpy2" else real(n, *a),
     )
     monkeypatch.setenv("MC_CORES", "1")
-    for _ in range(2):
-        bridge.stop()
-        environment.find_r_environment.cache_clear()
-        if _ == 0:
-            yield
+    forget_r()
+    yield
+    forget_r()
 
 
 def test_a_study_gives_the_same_tables_over_rscript(starter, gpt2, request, cli):
@@ -56,7 +59,8 @@ def test_a_study_gives_the_same_tables_over_rscript(starter, gpt2, request, cli)
     status, out, _ = cli("doctor")
     assert status == 0 and "through Rscript" in out and "a PDF were drawn" in out
     children = psutil.Process(bridge.start().process.pid).children(recursive=True)
-    bridge.start().process.stdin.close()  # As when its parent is killed.
+    process = bridge.start().process
+    process.stdin = process.stdin.close()  # As when its parent is killed.
     assert children
     wait_until(lambda: all(map(has_ended, children)), 10)
 

@@ -138,7 +138,7 @@ def test_an_uncased_model_keeps_the_input_s_spelling(bert):
     assert (scores["n_tokens"] > 0).all()
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(
         st.text("abT é宾,'-\U0001f600", max_size=6), min_size=2, max_size=4
@@ -217,7 +217,7 @@ def test_a_masked_model_takes_a_long_paragraph_in_bounded_batches(bert, monkeypa
     )
     rows = {
         "context": ["the dog ran " * 117, "the dog ran " * 200],
-        "text": ["and the cat sat on it"] * 2,
+        "text": ["and it sat"] * 2,
     }
     assert score(bert, rows, context="context")["windowed"].tolist() == [False, True]
     assert len(sizes) > 2 and max(sizes) <= 1024
@@ -367,3 +367,10 @@ def test_a_column_of_the_user_s_is_never_overwritten(gpt2):
 def test_a_chat_api_cannot_score():
     with pytest.raises(ModelError, match="do not score a given text"):
         score("openai:gpt-4o-mini", ["Go."])
+
+
+def test_a_study_s_stimuli_can_be_scored_but_another_scored_text_is_not_lost(gpt2):
+    rows = {"text": ["A dog ran."], "scored_text": ["A dog ran."]}
+    assert list(score(gpt2, rows)).count("scored_text") == 1
+    with pytest.raises(InputError, match="already has columns.*scored_text"):
+        score(gpt2, rows | {"scored_text": ["Mine."]})

@@ -209,8 +209,9 @@ def test_a_contraction_is_masked_as_one_word(bert):
     ids = torch.tensor([tokenizer("We didn't go.")["input_ids"]])
     masked = ids.clone()
     masked[0, 2:5] = tokenizer.mask_token_id
+    network = transformers.AutoModelForMaskedLM.from_pretrained(bert.name)
     with torch.no_grad():
-        expected = -bert.load_weights()(masked).logits[0, 2].log_softmax(-1)[ids[0, 2]]
+        expected = -network(masked).logits[0, 2].log_softmax(-1)[ids[0, 2]]
     found = surprisals(bert, ["We didn't go."], level="token", unit="nats")
     assert found[1] == pytest.approx(expected.item(), abs=1e-3)
 

@@ -111,9 +111,12 @@ def score(
     frequencies = open_frequencies(frequency) if frequency else None
     if frequencies:
         names += _frequency_columns(level, shape)
-    names.append("scored_text")
-    table.check_free([prefix + name for name in names])
     passages, row_parts = _passages(table, shape, level)
+    # A study's stimuli have this column already, and it need not be added again.
+    own = table.frame.get(prefix + "scored_text")
+    if own is None or chat or own.tolist() != [each.string for each in passages]:
+        names.append("scored_text")
+    table.check_free([prefix + name for name in names])
     _check_size(passages, level, len(table.frame.columns))
     scorer = open_model(
         model,
