@@ -183,13 +183,9 @@ answer_rates <- function(claims, design, opening = NULL) {
   }
   of <- if (is_choice(design)) design$choice$option else "correct"
   clauses <- shared_clauses(claims, result, function(who, text, rows) {
-    size <- size_range(rows[rows$finding != by_position, ])
-    paste0(
-      who,
-      " ",
-      text,
-      in_brackets(if (length(size)) glue("{of} in {size} of trials"))
-    )
+    tested <- rows$verdict != "not tested" | all(rows$verdict == "not tested")
+    size <- size_range(rows[tested & rows$finding != by_position, ])
+    paste0(who, " ", text, in_brackets(if (length(size)) paste(size, of)))
   })
   # A model's name keeps its spelling.
   clauses <- sub("^all (\\d+ models) had no", "none of the \\1 had a", clauses)

@@ -65,6 +65,9 @@ claims_note <- function(claims) {
     if (any(claims$adjust != "none")) {
       "Contrasts that are tested as a set have adjusted intervals."
     },
+    if (any(claims$claim == "overall rate")) {
+      "An overall rate gives each condition the same weight."
+    },
     if (any(claims$scale == "percentage points")) "Points are percentage points.",
     if (any(startsWith(claims$contrast, "largest"))) {
       glue(

@@ -179,10 +179,10 @@ production_headline <- function(analysis) {
     c(tables$replies$other_share, NA),
     na.rm = !is.null(tables$shares)
   )))
+  with_people <- !all(is.na(tables$human_comparison$rmse))
   headline(
     c(
       answer_rates(rates, design, "In what they wrote,"),
-
       if (!is.null(tables$shares)) {
         glue(
           "Replies that had none of the codes made up
@@ -192,8 +192,12 @@ production_headline <- function(analysis) {
       answer_effects(effects)
     ),
     stack_rows(list(rates, effects)),
-    "production",
-    "How the replies that each model wrote were coded.",
+    if (with_people) "production_people" else "production",
+    if (with_people) {
+      glue("{capitalised(on)}, beside people's, with 95% intervals.")
+    } else {
+      "How the replies that each model wrote were coded."
+    },
     leads = TRUE
   )
 }

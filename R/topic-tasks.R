@@ -341,7 +341,7 @@ wording_headline <- function(analysis) {
   claims$claim <- paste("wording", in_quotes(table$prompt_name))
   off <- table$conclusion == "not doing the task"
   claims$finding[off] <- "did not do the task"
-  asked <- claims[!off, ]
+  asked <- claims[claims$model %in% claims$model[!off], ]
   asked$part <- joined_texts(asked$part, asked$claim, ", ")
   changed <- table$survives %in% FALSE
   headline(
