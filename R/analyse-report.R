@@ -6,9 +6,10 @@ topic_blocks <- function(analysis, figures) {
   parts <- list(
     design = design,
     tables = analysis$tables,
-    table = function(name, caption, ...) {
+    # `shown` changes what the page shows of a table, and not its file.
+    table = function(name, caption, ..., shown = identity) {
       table <- with_spoken_terms(analysis$tables[[name]], design)
-      table_block(table, caption, name, ...)
+      if (NROW(table)) table_block(shown(table), caption, name, ...)
     },
     figure = function(name, ...) {
       figure_block(figures[[name]], paste(c(...), collapse = " "))

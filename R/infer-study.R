@@ -76,14 +76,16 @@ distinct_header <- function(parts) {
 }
 
 # The tables of one prefix, for a section of the report. `of` names the response.
-test_tables <- function(parts, prefix, of, folded = FALSE) {
+test_tables <- function(parts, prefix, of, folded = FALSE, shown = identity) {
   table <- function(name, caption, hide = NULL, fold = TRUE) {
     hide <- c(hide, "kind", "first", "second")
     parts$table(
       paste0(prefix, name),
       paste0(capitalised(of), ": ", caption),
       hide = hide,
-      folded = fold
+      folded = fold,
+      # Only the table of fits lists a model that was not fitted, with the reason.
+      shown = \(x) shown(if (name == "fits") x else without_unfitted(x))
     )
   }
   list(
@@ -108,9 +110,13 @@ test_tables <- function(parts, prefix, of, folded = FALSE) {
     ),
     parts$figure(
       paste0(prefix, "residuals"),
-      glue("Residuals of the model of {of}. They should lie along the dashed lines.")
+      glue("{capitalised(of)}: residuals. They should lie along the dashed lines.")
     )
   )
+}
+
+without_unfitted <- function(table) {
+  if (is.null(table[["method"]])) table else table[!table$method %in% "none", ]
 }
 
 max_residual_panels <- 6

@@ -60,8 +60,9 @@ joined_texts <- function(first, second, joint) {
 }
 
 claims_note <- function(claims) {
+  tested <- any(claims$verdict != "not tested")
   paragraph(
-    "Brackets hold 95% intervals, and reliable means p < .05.",
+    if (tested) "Brackets hold 95% intervals, and reliable means p < .05.",
     if (any(claims$adjust != "none")) {
       "Contrasts that are tested as a set have adjusted intervals."
     },
@@ -77,7 +78,7 @@ claims_note <- function(claims) {
     },
     if (any(nzchar(claims$scoring))) {
       "A verdict holds under a way of scoring if that way gives the same conclusion."
-    } else {
+    } else if (tested) {
       "These verdicts were not tested under other ways of scoring."
     }
   )

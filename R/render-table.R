@@ -89,16 +89,28 @@ display_table <- function(table, hide = character(), headers = character()) {
     names(table) %in%
       c("n_missing", "n_dropped") &
       vapply(table, \(x) all(x %in% 0), NA)
+  # R's name for a scale with no transformation tells a reader nothing.
+  empty <- empty | names(table) == "scale" & all(table[["scale"]] %in% "response")
   table <- table[!empty]
+  # Stacking tables of different tests can part the two degrees of freedom.
+  place <- stats::setNames(seq_along(table), names(table))
+  if (all(c("df", "df.residual") %in% names(table))) {
+    place["df.residual"] <- place["df"] + 0.5
+  }
+  table <- table[order(place)]
   cells <- Map(format_column, table, names(table))
   numeric <- vapply(table, is.numeric, NA)
   headers <- c(headers, column_headers)
   for (stem in c("conf", "rmse", "r", "largest", "within")) {
     bounds <- paste0(stem, c(".low", ".high"))
     if (all(bounds %in% names(table))) {
-      like <- if (stem == "conf") c(intersect("rate", names(table)), "")[1] else stem
+      like <- interval_subject(table, stem)
       ends <- c(table[[bounds[1]]], table[[bounds[2]]])
-      digits <- if (like == "rate") percent_digits(ends, 1) else decimals_for(ends)
+      digits <- if (like == "rate") {
+        percent_digits(ends, 1)
+      } else {
+        decimals_for(table[[like]] %||% ends)
+      }
       cells[[bounds[1]]] <- interval_text(
         table[[bounds[1]]],
         table[[bounds[2]]],
@@ -129,6 +141,16 @@ display_table <- function(table, hide = character(), headers = character()) {
   )
 }
 
+# The column that an interval is of, and is written like.
+interval_subject <- function(table, stem) {
+  subjects <- c("estimate", "heldout_delta_loglik", "rate", "mean")
+  if (!stem %in% c("conf", "within")) {
+    stem
+  } else {
+    c(intersect(subjects, names(table)), "")[1]
+  }
+}
+
 format_column <- function(
   x,
   name,
@@ -140,6 +162,9 @@ format_column <- function(
   }
   if (name == "verdict" && all(x %in% names(verdict_words))) {
     x <- unname(verdict_words[as.character(x)])
+  }
+  if (name == "adjust") {
+    x <- ifelse(x %in% c("holm", "tukey", "bonferroni"), capitalised(x), x)
   }
   if (is.logical(x)) {
     return(or_dash(ifelse(x, "yes", "no"), x))

@@ -2,7 +2,7 @@
 cloze_topic <- function() {
   list(
     title = "Cloze",
-    question = "Do the models expect the words that people do?",
+    question = "Which words do the models expect?",
     tables = list(cloze_tables),
     figures = function(analysis) {
       if (!is.null(analysis$tables$cloze_comparison)) {

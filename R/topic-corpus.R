@@ -122,6 +122,17 @@ regress <- function(response, predictors) {
   )
 }
 
+# Terms such as "org/model + corpus (passive rate)", with the report's own names.
+regression_words <- function(terms, design) {
+  words <- c(
+    humans = "people",
+    stats::setNames(model_names(design$all_models, design), design$all_models)
+  )
+  vapply(strsplit(terms, " + ", fixed = TRUE), FUN.VALUE = "", function(x) {
+    paste(ifelse(x %in% names(words), words[x], x), collapse = " + ")
+  })
+}
+
 corpus_section <- function(parts) {
   choice <- parts$design$choice
   section_if(
@@ -155,7 +166,12 @@ corpus_section <- function(parts) {
       headers = c(
         statistic = "F",
         source = "Corpus"
-      )
+      ),
+      shown = function(table) {
+        named <- c("response", "predictors")
+        table[named] <- lapply(table[named], regression_words, parts$design)
+        table
+      }
     )
   )
 }

@@ -75,19 +75,22 @@ describe_critical_methods <- function(analysis) {
   by_word <- isTRUE(critical)
   spillover <- length(unique(fits$region)) - 1
   named <- if (is.list(critical)) {
-    and_list(paste(unlist(critical[[1]]), "for", names(critical), names(critical[[1]])))
+    and_list(glue(
+      "{in_quotes(unlist(critical[[1]]))} where {spoken(names(critical))} was
+      {in_quotes(names(critical[[1]]))}"
+    ))
   } else if (by_word) {
     "one word of each text, with any punctuation that touched it"
   } else {
-    critical
+    in_quotes(critical)
   }
+  unit <- if (by_word) "word" else "region"
   paragraph(
     glue("The critical region was {named}."),
-    if (spillover) {
-      glue(
-        "Its spillover was the next {counted(spillover, if (by_word) 'word' else
-        'region')}, each analysed apart."
-      )
+    if (spillover == 1) {
+      glue("Its spillover was the next {unit}, which was analysed apart.")
+    } else if (spillover) {
+      glue("Its spillover was the next {spillover} {unit}s, each analysed apart.")
     },
     describe_fits(fits, "surprisal there")
   )

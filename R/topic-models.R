@@ -9,7 +9,11 @@ model_topic <- function() {
     },
     section = function(parts) {
       list(
-        parts$table("model_contrasts", "Differences between the models' rates"),
+        parts$table(
+          "model_contrasts",
+          "Differences between the models' rates",
+          shown = in_points
+        ),
         parts$figure("checkpoints", "Over training.", interval_phrase(parts$design))
       )
     }
@@ -51,6 +55,14 @@ model_tables <- function(run) {
   list(model_contrasts = stack_rows(c(list(overall), each)))
 }
 
+size_columns <- c("estimate", "conf.low", "conf.high", "std.error")
+
+# As the report gives every other difference between rates.
+in_points <- function(table) {
+  table[size_columns] <- 100 * table[size_columns]
+  replace(table, "scale", "percentage points")
+}
+
 paired_models <- function(rows, design, groupings, scope) {
   rows$model <- droplevels(short_names(rows$model))
   keys <- c(design$by, "item", design$factors, intersect("prediction", names(rows)))
@@ -73,11 +85,10 @@ paired_models <- function(rows, design, groupings, scope) {
   )
   tests <- judge_design(rows, plan)
   pairs <- tests$contrasts
-  sizes <- c("estimate", "conf.low", "conf.high", "std.error")
-  pairs[sizes] <- pairs[sizes] / 100
+  pairs[size_columns] <- pairs[size_columns] / 100
   shown <- c(
     "contrast",
-    sizes,
+    size_columns,
     "statistic",
     "df",
     "p.value",

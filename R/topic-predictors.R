@@ -161,12 +161,17 @@ gain_verdict <- function(table) {
   replace(verdict, is.na(table$p.value), "not tested")
 }
 
+predictor_name <- function(name) sub("^slor$", "SLOR", spoken(name))
+
+# Whatever was measured, its column in the fits is called time.
+baseline_words <- function(formula) sub("time", "response", formula, fixed = TRUE)
+
 predictor_labels <- function(sets, run) {
   every <- run_models(run)
   models <- as.character(short_names(every))[match(sets$model, every)]
   names <- ifelse(
     sets$predictor %in% model_predictors,
-    spoken(sets$predictor),
+    predictor_name(sets$predictor),
     sets$predictor
   )
   make.unique(ifelse(is.na(models), names, glue("{names} of {models}")))
@@ -232,7 +237,7 @@ effect_shape <- function(rows, baseline, columns, measure) {
 # A column keeps its spelling, so it cannot open a sentence.
 predictor_words <- function(label) {
   ours <- grepl(
-    paste0("^(", paste(spoken(model_predictors), collapse = "|"), ") of "),
+    paste0("^(", paste(predictor_name(model_predictors), collapse = "|"), ") of "),
     label
   )
   ifelse(ours, paste("the", label), paste("the predictor", label))
@@ -371,8 +376,8 @@ describe_gain_methods <- function(analysis) {
       "Surprisal was corrected for word boundaries (Pimentel & Meister, 2024)."
     },
     glue(
-      "For {spoken(folds$measure)}, the baseline was {sub('time', 'response',
-      folds$formula)}, on {counted(folds$n, 'response')}{ifelse(folds$n_dropped > 0,
+      "For {spoken(folds$measure)}, the baseline was {baseline_words(folds$formula)},
+      on {counted(folds$n, 'response')}{ifelse(folds$n_dropped > 0,
       paste0(' (', count_text(folds$n_dropped), ' more lacked a predictor)'), '')}."
     ),
     glue(
@@ -471,7 +476,9 @@ predictor_section <- function(parts) {
     parts$tables$predictor_gains,
     glue(
       "A predictor's gain is how much likelier it makes people's responses than the
-      baseline alone does. The held-out gain is on responses that the fit has not seen."
+      baseline alone does. The held-out gain is on responses that the fit has not seen.
+      A useless predictor makes it slightly negative, so a gain below 0 is given the p
+      value 1."
     ),
     parts$figure("gains", "The held-out gain of each predictor, with 95% intervals."),
     parts$table(
@@ -497,7 +504,12 @@ predictor_section <- function(parts) {
       "The response against each predictor, with the controls at their means.",
       "The 95% bands take the mean responses to be independent."
     ),
-    parts$table("predictor_folds", "Baselines and folds", folded = TRUE)
+    parts$table(
+      "predictor_folds",
+      "Baselines and folds",
+      folded = TRUE,
+      shown = \(table) replace(table, "formula", list(baseline_words(table$formula)))
+    )
   )
 }
 

@@ -256,6 +256,12 @@ prompt_items <- function(run) {
 
 prompt_section <- function(parts) {
   option <- parts$design$choice$option
+  position <- parts$tables$prompt_position
+  # Answers that go by position alone leave nothing to test.
+  not_by_position <- function(table) {
+    own <- match_rows(table, position, wording_keys(position))
+    table[!position$first_rate[own] %in% 0:1, ]
+  }
   section_if(
     parts$tables$prompt_position,
     c(
@@ -276,7 +282,7 @@ prompt_section <- function(parts) {
         option_first_rate = sprintf("Chose %s if it is always first", option)
       )
     ),
-    test_tables(parts, "prompt_", "prompted choices", folded = TRUE),
+    test_tables(parts, "prompt_", "prompted choices", TRUE, not_by_position),
     parts$table(
       "prompt_odds_means",
       glue("Log odds for {option} over both orders, in {parts$design$scoring$unit}")
@@ -297,7 +303,12 @@ prompt_section <- function(parts) {
       "ANOVA of the conditions' rates, models and people",
       folded = TRUE
     ),
-    parts$table("prompt_post_hoc", "Post-hoc tests against people", folded = TRUE),
+    parts$table(
+      "prompt_post_hoc",
+      "Post-hoc tests of people's rate minus each model's",
+      hide = "contrast",
+      folded = TRUE
+    ),
     parts$table("prompt_rates", "Prompted rates by condition", folded = TRUE),
     parts$table("prompt_rates_by_order", "Rates by condition and order", folded = TRUE)
   )

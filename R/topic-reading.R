@@ -220,7 +220,7 @@ describe_reading <- function(name, tables, design, measure, stats) {
   slope <- utils::tail(tables$reading_slopes, 1)
   paragraph(
     glue(
-      "On {counted(gain$n, noun)}, the surprisal of {name} {did}
+      "On {counted(gain$n, 'response')}, the surprisal of {name} {did}
       {what}{if (length(controls)) paste(' beyond', controls)}, {claim_test(gain)}."
     ),
     if (length(tested) > 1 && !all(tested %in% with_lags("surprisal", settings))) {
@@ -314,12 +314,25 @@ reading_section <- function(parts) {
       "Position runs from 0 to 1, and a term that ends in lag1 belongs to the word
       before. A slope of log times is given at the mean time."
     ),
+    if (!is.null(parts$tables$predictor_gains)) {
+      c(
+        "The next section fits a baseline of its own, so its gain in log-likelihood",
+        "can differ from the one here."
+      )
+    },
     parts$figure(
       "reading_times",
       "The response in equal bins of surprisal, with 95% intervals.",
       "Nothing is controlled."
     ),
-    parts$table("reading_gain", "What surprisal adds"),
+    parts$table(
+      "reading_gain",
+      "What surprisal adds",
+      headers = c(
+        log_likelihood_gain = "Gain in log-likelihood (nats)",
+        gain_per_1000 = "Gain for 1,000 responses"
+      )
+    ),
     parts$table(
       "reading_slopes",
       glue(

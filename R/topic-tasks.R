@@ -246,7 +246,7 @@ describe_wording <- function(records, design, several) {
       glue("The system message was {shown(wording$system)}.")
     },
     if (length(wording$examples)) {
-      glue("{counted(length(wording$examples), 'example')} came first.")
+      glue("The model first saw {counted(length(wording$examples), 'example')}.")
     },
     if (isTRUE(nzchar(shown(wording$template)) && nchar(shown(wording$template)) > 2)) {
       glue("The prompt was {shown(wording$template)}.")

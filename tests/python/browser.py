@@ -19,6 +19,14 @@ WORDS_BEFORE_THE_FIGURE = """() => {
     return [contents, ...texts.map((text) => text.textContent)].join(" ");
 }"""
 
+TABLES = """() => [...document.querySelectorAll("details.table:not(:has(.claims))")]
+    .map((table) => [
+        table.querySelector("summary").textContent,
+        ...[...table.querySelectorAll("tr")].map((row) =>
+            [...row.cells].map((cell) => cell.textContent)),
+    ])"""
+ESTIMATES = re.compile(r"(Estimate|Rate|Mean|RMSE|r|Largest difference)$|Held-out")
+
 
 def chromium():
     """The system's, or else None, for the one that Playwright has installed."""
@@ -77,6 +85,26 @@ def check_print(page):
     page.set_viewport_size(SCREEN)
 
 
+def check_intervals(page):
+    """Each interval in a table holds the estimate in its row, in the same unit."""
+    checked = 0
+    for caption, header, *rows in page.evaluate(TABLES):
+        for at, name in enumerate(header):
+            if "95% CI" not in name:
+                continue
+            subject = max(
+                i for i, each in enumerate(header[:at]) if ESTIMATES.match(each)
+            )
+            for row in (row for row in rows if row[at].startswith("[")):
+                texts = [*row[at].strip("[]").split(", "), row[subject]]
+                low, high, estimate = (float(re.sub("[%,]", "", x)) for x in texts)
+                rounding = 10 ** -len(texts[2].rstrip("%").partition(".")[2])
+                assert low - rounding <= estimate <= high + rounding, (caption, row)
+                assert len({"%" in text for text in texts}) == 1, (caption, row)
+                checked += 1
+    assert checked
+
+
 def column(page, number):
     """The texts of a column of the explorer's page, counted from its last."""
     cells = f"#explorer tbody tr > td:nth-last-child({number})"
@@ -97,5 +125,6 @@ def check_explorer(page):
 def check_report(folder):
     with opened(folder) as page:
         check_first_screen(page)
+        check_intervals(page)
         check_explorer(page)
         check_print(page)
