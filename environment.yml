@@ -1,40 +1,12 @@
+# Python and R. `./run` then adds the Python libraries that pyproject.toml lists.
 name: psylm
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.15
   - pip
-  # Scoring
-  - pytorch>=2.6
-  - transformers>=5
-  - accelerate
-  - peft
-  - sentencepiece
-  - protobuf
-  - pandas>=2.2
-  - pyarrow
-  - pydantic>=2
-  - openpyxl
-  - xlrd>=2
-  - webencodings
-  - regex
-  - psutil
-  - platformdirs
-  - filelock
-  - tqdm
-  # Prompting
-  - openai>=2
-  # Corpora
-  - spacy>=3.8
-  - spacy-model-en_core_web_md
-  - smart_open
-  - loky
-  # Clusters
-  - dask-core
-  - distributed
   # Statistics, figures and the report
-  - rpy2>=3.6
   - r-base>=4.5
   - r-lme4
   - r-lmertest
@@ -55,18 +27,6 @@ dependencies:
   - r-zip
   - r-reticulate
   # Development
-  - hatchling
-  - editables
-  - fastapi
-  - uvicorn
-  - hypothesis
-  - mypy
-  - pandas-stubs
-  - pypdf
-  - pytest
-  - pytest-xdist
-  - ruff
-  - xlwt
   - pandoc
   - r-codetools
   - r-knitr
@@ -76,8 +36,3 @@ dependencies:
   - r-roxygen2
   - r-testthat
   - r-withr
-  - pip:
-      - minicons>=0.3.39
-      - icu4py
-      - wordfreq
-      - playwright

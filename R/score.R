@@ -2,7 +2,7 @@ python_requirements <- c(
   "accelerate",
   "icu4py",
   "minicons>=0.3.39",
-  "pandas>=2.2",
+  "pandas>=3.1",
   "peft",
   "platformdirs",
   "protobuf",
@@ -11,9 +11,9 @@ python_requirements <- c(
   "regex",
   "sentencepiece",
   "smart-open",
-  "torch>=2.6",
+  "torch>=2.16",
   "tqdm",
-  "transformers>=5",
+  "transformers>=5.27",
   "webencodings",
   "wordfreq"
 )
@@ -207,7 +207,7 @@ python_module <- function() {
       refuse("Scoring from R needs reticulate: install.packages(\"reticulate\")")
     }
     source <- system.file("python", package = "psylm")
-    reticulate::py_require(python_requirements, python_version = ">=3.11")
+    reticulate::py_require(python_requirements, python_version = ">=3.15")
     python$module <- reticulate::import_from_path("psylm.for_r", source)
   }
   python$module

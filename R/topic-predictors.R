@@ -164,7 +164,7 @@ gain_verdict <- function(table) {
 predictor_name <- function(name) sub("^slor$", "SLOR", spoken(name))
 
 # Whatever was measured, its column in the fits is called time.
-baseline_words <- function(formula) sub("time", "response", formula, fixed = TRUE)
+time_renamed <- function(formula) sub("time", "response", formula, fixed = TRUE)
 
 predictor_labels <- function(sets, run) {
   every <- run_models(run)
@@ -376,7 +376,7 @@ describe_gain_methods <- function(analysis) {
       "Surprisal was corrected for word boundaries (Pimentel & Meister, 2024)."
     },
     glue(
-      "For {spoken(folds$measure)}, the baseline was {baseline_words(folds$formula)},
+      "For {spoken(folds$measure)}, the baseline was {time_renamed(folds$formula)},
       on {counted(folds$n, 'response')}{ifelse(folds$n_dropped > 0,
       paste0(' (', count_text(folds$n_dropped), ' more lacked a predictor)'), '')}."
     ),
@@ -508,7 +508,7 @@ predictor_section <- function(parts) {
       "predictor_folds",
       "Baselines and folds",
       folded = TRUE,
-      shown = \(table) replace(table, "formula", list(baseline_words(table$formula)))
+      shown = \(table) replace(table, "formula", list(time_renamed(table$formula)))
     )
   )
 }

@@ -27,6 +27,9 @@ quit(status = length(lints) > 0)'
 wait "$types"
 wait "$browser"
 
+# The tests also load models without psylm, and a socket cannot wait for years.
+if [ "${HF_HUB_ETAG_TIMEOUT:-0}" -gt 86400 ]; then export HF_HUB_ETAG_TIMEOUT=86400; fi
+
 # Processes that share the cores waste much time if each has threads for all of them.
 export OMP_NUM_THREADS=1 MKL_NUM_THREADS=1
 

@@ -31,13 +31,11 @@ jobs:
         os: [macos-latest, windows-latest]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
-    env:
-      PYTHONUTF8: "1"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - uses: r-lib/actions/setup-r@v2
       - run: pip install ".[dev]"
       - run: psylm doctor --install --model distilbert/distilgpt2

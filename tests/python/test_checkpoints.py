@@ -98,10 +98,11 @@ def test_tokens_are_those_of_tokenizer_json_whatever_class_is_named(gpt2, tmp_pa
 def test_capped_attention_is_that_of_the_eager_pass(engine, gpt2, tmp_path):
     network = small_network("Gemma2", head_dim=16, attn_logit_softcapping=0.2)
     model = psylm.load_model(saved(network, gpt2.tokenizer, tmp_path), engine=engine)
-    with pytest.raises(AssertionError):
-        assert_plain(model, network, gpt2.tokenizer)
     network.set_attn_implementation("eager")
     assert_plain(model, network, gpt2.tokenizer)
+    uncapped = small_network("Gemma2", head_dim=16, attn_logit_softcapping=None)
+    with pytest.raises(AssertionError):
+        assert_plain(model, uncapped, gpt2.tokenizer)
     assert engine == "minicons" or "shared prefixes" in model.engine.shortcuts
 
 

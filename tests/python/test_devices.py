@@ -214,13 +214,11 @@ def test_a_processor_without_16_bit_products_uses_float32(tiny, monkeypatch):
         assert open_model(tiny, precision="bfloat16").record()["precision"] == "float32"
 
 
-@pytest.mark.skipif(torch.backends.cuda.is_built(), reason="this torch can use a card")
 def test_a_card_that_torch_was_not_built_for_is_noticed(tiny, tmp_path, monkeypatch):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: NVIDIA A100'")
     (tmp_path / "nvidia-smi").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(weights, "unused_card", devices.unused_card.__wrapped__)
-    with pytest.warns(
-        PsylmWarning, match="built for the CPU alone.*CONDA_OVERRIDE_CUDA"
-    ):
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
+    with pytest.warns(PsylmWarning, match="built for the CPU alone.*pytorch.org"):
         score(tiny, ["Go."])

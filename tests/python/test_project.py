@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from collections import Counter
 
 from support import ROOT
 
@@ -33,6 +34,12 @@ def test_imports_point_one_way_and_only_the_worker_has_rpy2():
             assert top != "psylm" or LAYERS.index(rest[0]) <= layer, (
                 f"{file} imports {name}"
             )
+
+
+def test_no_name_is_defined_twice_in_r():
+    code = "\n".join(file.read_text() for file in (ROOT / "R").glob("*.R"))
+    counts = Counter(re.findall(r"(?m)^([\w.]+) <- ", code))
+    assert counts and [name for name, count in counts.items() if count > 1] == []
 
 
 def test_the_import_and_the_help_load_nothing_heavy():

@@ -133,6 +133,9 @@ def test_what_cannot_be_sampled_is_refused(gpt2, bert):
         ("Mistral", {"sliding_window": 4}),
         ("Bloom", {}),
         ("Mamba", {}),
+        ("OPT", {"word_embed_proj_dim": 32}),
+        ("RecurrentGemma", {"lru_width": 32, "num_hidden_layers": 3}),
+        ("Lfm2", {"layer_types": ["conv", "full_attention"]}),
         ("T5", {"d_ff": 64, "num_layers": 2, "decoder_start_token_id": 0}),
     ],
 )

@@ -25,6 +25,5 @@ def pipeline_version(name: str) -> str:
     except (metadata.PackageNotFoundError, ValueError):
         raise SetupError(
             f"The spaCy pipeline {name} is not installed. Install it with:\n"
-            f"  python -m spacy download {name}\nor, in a conda environment:\n"
-            f"  micromamba install -c conda-forge spacy-model-{name} 'srsly<3'"
+            f"  python -m spacy download {name}"
         ) from None

@@ -154,7 +154,7 @@ def _problem_with(environment: REnvironment) -> str:
 def _private_environment(reason: str, found: REnvironment | None) -> REnvironment:
     windows = sys.platform == "win32"  # conda-forge has no rpy2 there.
     specs = [
-        *(["python=3.12", "rpy2>=3.6", "libopenblas"] * (not windows)),
+        *(["python>=3.14", "rpy2>=3.6", "libopenblas"] * (not windows)),
         "r-base>=4.5",
         *(f"r-{name.lower()}>={least}" for name, least in r_packages().items()),
     ]

@@ -40,9 +40,8 @@ def first_word(before: str, text: str) -> tuple[str, bool]:
         if len(last) not in boundaries(last + text):
             word, whole = first_word("", last + text)
             return "-" + word[1:], whole
-    elif marks := OPENING_MARKS.match(own):
-        if not (own := own[marks.end() :]):
-            return marks[0], False
+    elif (marks := OPENING_MARKS.match(own)) and not (own := own[marks.end() :]):
+        return marks[0], False
     if not own or own[0] in "\r\n":
         return END, bool(own)
     word, *rest = (own[a:b] for a, b in pairwise(boundaries(own)))

@@ -42,10 +42,8 @@ def unused_card() -> str:
     if not listed.startswith(b"GPU"):
         return ""
     return (
-        "This machine has a GPU, but its torch was built for the CPU alone, as happens "
-        "when it is installed on a login node. Build the environment again on this "
-        "machine (for ./run, set PSYLM_ENV to a new folder), or with "
-        "CONDA_OVERRIDE_CUDA=12.9 set. With pip, see https://pytorch.org/get-started."
+        "This machine has a GPU, but its torch was built for the CPU alone. Install "
+        "one for CUDA, as https://pytorch.org/get-started describes."
     )
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -87,15 +88,21 @@ class Network:
     def step(self, ids: np.ndarray, past: Past | None) -> tuple[Tensor, Past]:
         """The logits after each row. `past` has read all but its last token."""
         cache = past and past.cache
-        inputs = {
-            "input_ids": self.tensor(ids if cache is None else ids[:, -1:]),
-            "attention_mask": torch.ones(
-                ids.shape, dtype=torch.long, device=self.device
-            ),
-            "use_cache": True,
-        } | ({} if cache is None else {"past_key_values": cache})
+        name = self._cache_name
+        inputs: dict[str, Any] = {"input_ids": self.tensor(ids), "use_cache": True}
+        if cache is None:
+            inputs["attention_mask"] = torch.ones_like(inputs["input_ids"])
+        else:
+            inputs |= {"input_ids": inputs["input_ids"][:, -1:], name: cache}
         logits, output = self.last_logits(inputs)
-        return logits, Past(output.get("past_key_values"), rows=len(ids))
+        return logits, Past(output.get(name) if name else None, rows=len(ids))
+
+    @cached_property
+    def _cache_name(self) -> str:
+        """A model with code of its own may use the second name. One that is given a
+        name which it does not declare drops the cache without a word."""
+        declared = inspect.signature(self.model.forward).parameters
+        return next((n for n in ("cache", "past_key_values") if n in declared), "")
 
     def last_logits(self, inputs: dict[str, Any]) -> tuple[Tensor, Any]:
         if "logits_to_keep" in inspect.signature(self.model.forward).parameters:
@@ -131,11 +138,11 @@ class EncoderDecoderNetwork(Network):
             decoder_input_ids=self.tensor(
                 ids[:, split + 1 if past.cache is None else -1 :]
             ),
-            past_key_values=past.cache,
             use_cache=True,
+            **{self._cache_name: past.cache},
         )
         return output.logits[:, -1], Past(
-            output.past_key_values, past.encoded, len(ids)
+            output[self._cache_name], past.encoded, len(ids)
         )
 
     def states(self, batches: list[Batch]) -> Tensor:

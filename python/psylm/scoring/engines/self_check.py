@@ -26,8 +26,7 @@ LEAST_TOLERANCE = 0.02
 
 
 def declared_attention(config: Any) -> str | None:
-    """torch's fused attention cannot cap its logits, as Gemma 2 does, and transformers
-    then leaves the cap out."""
+    """torch's fused attention cannot cap its logits, as Gemma 2 does."""
     capped = getattr(config.get_text_config(), "attn_logit_softcapping", None)
     return "eager" if capped else None
 

@@ -1,6 +1,7 @@
 """Language models from the Hugging Face Hub or a folder."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -37,6 +38,7 @@ SAMPLE_TEXT = (
 AT_ONCE = 500  # Texts to tokenize: enough for every core, and few enough for its cache.
 # Some chat templates print today's date, and scores would then change by the day.
 CHAT_DATE = date(2024, 7, 26)
+TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 SUSPECT = 3  # Nats a token beyond a uniform guess, on ordinary text.
 
 
@@ -179,13 +181,17 @@ class HuggingFaceModel(LanguageModel):
             return None
         from jinja2 import TemplateError
 
+        template = TODAY.sub(
+            lambda call: repr(CHAT_DATE.strftime(call[2])),
+            self.tokenizer.get_chat_template(),
+        )
         try:
             return self.tokenizer.apply_chat_template(
                 messages,
+                chat_template=template,
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=thinking,
-                strftime_now=CHAT_DATE.strftime,
             )
         except TemplateError as error:
             system, *rest = messages

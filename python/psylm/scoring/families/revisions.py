@@ -103,8 +103,10 @@ def folder_revision(*paths: Path) -> str:
 def hub_config(repository: str, revision: str | None) -> Path:
     """A model's or an adapter's configuration, in a folder that is named by its commit
     on the Hugging Face Hub. Without a network, it is the cached one."""
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import constants, errors, hf_hub_download
 
+    # People set this very high to mean "no limit", which a socket cannot take.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
     try:
         with suppress(errors.EntryNotFoundError):
             return Path(hf_hub_download(repository, CONFIG, revision=revision))
