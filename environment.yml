@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.15
+  - python=3.14  # reticulate needs libpython, which conda-forge lacks for 3.15.
   - pip
   # Statistics, figures and the report
   - r-base>=4.5

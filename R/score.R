@@ -207,7 +207,7 @@ python_module <- function() {
       refuse("Scoring from R needs reticulate: install.packages(\"reticulate\")")
     }
     source <- system.file("python", package = "psylm")
-    reticulate::py_require(python_requirements, python_version = ">=3.15")
+    reticulate::py_require(python_requirements, python_version = ">=3.14")
     python$module <- reticulate::import_from_path("psylm.for_r", source)
   }
   python$module

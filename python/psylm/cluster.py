@@ -21,7 +21,7 @@ def map_on_cluster(
         raise SetupError("--scheduler needs Dask: pip install distributed") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(
             f"No Dask scheduler answers at {scheduler}. "
             "Check the address, which looks like tcp://host:8786."

@@ -3,8 +3,11 @@
 Errors and warnings come back as data, so that R can raise them as its own.
 """
 
+import os
+import sys
 import warnings
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
@@ -14,6 +17,16 @@ from psylm.r_bridge.frames import to_columns
 from psylm.scoring import loading
 from psylm.scoring.score import score as score_table
 from psylm.tables.table import Table
+
+
+def _import_torch() -> None:
+    """On Linux, torch would otherwise call R's BLAS in place of its own, and crash."""
+    flags = sys.getdlopenflags()
+    sys.setdlopenflags(flags | os.RTLD_DEEPBIND)
+    try:
+        import_module("torch")
+    finally:
+        sys.setdlopenflags(flags)
 
 
 def score(
@@ -43,6 +56,8 @@ def _whole_numbers(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _reply(work: Callable[[], Any]) -> dict[str, Any]:
+    if hasattr(os, "RTLD_DEEPBIND"):
+        _import_torch()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", PsylmWarning)
         try:

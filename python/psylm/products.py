@@ -62,7 +62,7 @@ def best_rates(
 def has_onednn() -> bool:
     try:
         onednn_linear(torch.ones(1, 1), onednn_packed(torch.ones(1, 1)))
-    except (AttributeError, RuntimeError, NotImplementedError):
+    except AttributeError, RuntimeError, NotImplementedError:
         return False
     return True
 

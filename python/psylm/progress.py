@@ -1,9 +1,13 @@
 """Progress bars, which stay quiet for short work and sparse in a log file."""
 
 import sys
+import threading
 from typing import Any
 
 from tqdm import tqdm
+
+# tqdm's own lock is a semaphore, and Python warns of it if R or a signal ends the run.
+tqdm.set_lock(threading.RLock())
 
 
 def progress_bar(title: str, unit: str, shown: bool, **counts: int | None) -> Any:

@@ -86,7 +86,8 @@ def check_print(page):
 
 
 def check_intervals(page):
-    """Each interval in a table holds the estimate in its row, in the same unit."""
+    """Each interval in a table holds the estimate in its row, in the same unit.
+    Returns how many there are."""
     checked = 0
     for caption, header, *rows in page.evaluate(TABLES):
         for at, name in enumerate(header):
@@ -102,7 +103,7 @@ def check_intervals(page):
                 assert low - rounding <= estimate <= high + rounding, (caption, row)
                 assert len({"%" in text for text in texts}) == 1, (caption, row)
                 checked += 1
-    assert checked
+    return checked
 
 
 def column(page, number):

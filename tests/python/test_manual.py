@@ -47,7 +47,7 @@ class Block(NamedTuple):
 def blocks(page):
     pieces = re.split(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text())
     leads = [prose.strip().split("\n\n")[-1] for prose in pieces[::3]]
-    return list(map(Block, leads, pieces[1::3], pieces[2::3]))
+    return list(map(Block, leads, pieces[1::3], pieces[2::3], strict=False))
 
 
 def commands(code):

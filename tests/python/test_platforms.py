@@ -144,6 +144,7 @@ def test_the_notebook_s_cells_run(tmp_path, monkeypatch, capsys):
     for cell in cells:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)  # noqa: S102
-    out, errors = capsys.readouterr()
-    assert names["run"].report.exists() and "tokens a second" in out
-    assert "chose double_object in" in errors and "Scored: " in errors
+    out = capsys.readouterr().out
+    assert (tmp_path / "results/dative/report.html").exists()
+    for text in ("tokens a second", "barn", "chose double_object in", "Scored: "):
+        assert text in out

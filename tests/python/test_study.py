@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from browser import check_report, column, opened
+from browser import check_intervals, check_report, column, opened
 from filelock import FileLock
 from support import CAUSAL, ROOT, read_csv, results, score
 
@@ -100,6 +100,11 @@ def test_the_variants_include_the_study_s_own_scoring(animacy):
         variants.get_group(("with context", "sum")),
         atol=1e-3,
     )
+
+
+def test_every_interval_holds_its_estimate(animacy):
+    with opened(animacy.path) as page:
+        assert check_intervals(page) > 20
 
 
 def test_a_masked_model_s_costly_variants_run_on_request(starter, bert):

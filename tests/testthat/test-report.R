@@ -73,6 +73,14 @@ test_that("an interval has one precision, and a coefficient its words", {
   )
 })
 
+test_that("an interval is in its estimate's unit, though a rate stands beside it", {
+  table <- data.frame(rate = 0.5, estimate = 16.4, conf.low = 7.7, conf.high = 25)
+  expect_equal(
+    unlist(display_table(table)$cells, use.names = FALSE),
+    c("50.0%", "16.40", "[7.70, 25.00]")
+  )
+})
+
 test_that("references become BibTeX, whatever their style", {
   entries <- bibtex(c(
     "van Dyke, J. A., Li, Y., & Ng, A. (2006). Why? A 5% test. Cognition, 55(2), 1-9.",

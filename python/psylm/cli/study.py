@@ -103,7 +103,7 @@ def main(arguments: Namespace) -> int:
     return exit_status(problems)
 
 
-def show_run(run: "Run") -> list[str]:
+def show_run(run: Run) -> list[str]:
     print(f"\n{run.summary}\n\nReport: {run.report}")
     return list(run.failures.values())
 

@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser, columns: Sequence[str]) -> Any:
     return group
 
 
-def read_input(arguments: Namespace, also: Sequence[str] = ()) -> "Table":
+def read_input(arguments: Namespace, also: Sequence[str] = ()) -> Table:
     from psylm.materials.shapes import Shape
     from psylm.tables.reading import read_table
     from psylm.tables.writing import check_outputs, check_table_name
@@ -77,7 +77,7 @@ def model_files(name: str) -> list[Path]:
 
 
 def write_output(
-    frame: "pd.DataFrame", out: Path | None, *, for_people: bool = False
+    frame: pd.DataFrame, out: Path | None, *, for_people: bool = False
 ) -> None:
     from psylm.tables.writing import inert_table, write_table
 
@@ -89,10 +89,10 @@ def write_output(
 
 
 def run(
-    function: Callable[..., "pd.DataFrame"],
+    function: Callable[..., pd.DataFrame],
     arguments: Namespace,
     without: tuple[str, ...] = (),
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     keywords = options.keywords(arguments, without=(*FILE_OPTIONS, *without))
     result = function(read_input(arguments), **keywords)
     write_output(result, arguments.out)

@@ -22,7 +22,7 @@ def pipeline_version(name: str) -> str:
         if (description := Path(name, "meta.json")).is_file():
             return repr(json.loads(description.read_bytes()))
         return metadata.version(name)
-    except (metadata.PackageNotFoundError, ValueError):
+    except metadata.PackageNotFoundError, ValueError:
         raise SetupError(
             f"The spaCy pipeline {name} is not installed. Install it with:\n"
             f"  python -m spacy download {name}"

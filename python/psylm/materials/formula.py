@@ -41,8 +41,8 @@ class Reference(NamedTuple):
 class Chain(NamedTuple):
     """Operands joined by operators of one level, read from left to right."""
 
-    first: "Node"
-    rest: tuple[tuple[str, "Node"], ...]
+    first: Node
+    rest: tuple[tuple[str, Node], ...]
 
 
 Node = float | Reference | Chain

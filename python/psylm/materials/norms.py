@@ -77,7 +77,7 @@ def with_norms(study: Study, folder: Path, stimuli: Table) -> Study:
         norms["probability"] /= totals
     elif (totals > ALL_REPLIES[1]).any():
         where = table.where(
-            int(np.argmax(numbers == norms["stimulus"][totals.idxmax()]))
+            int(np.argmax(numbers == norms["stimulus"].iloc[totals.argmax()]))
         )
         raise InputError(
             f"{where}: this text's probabilities add up to {totals.max():.2f}. Remove "

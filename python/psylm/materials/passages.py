@@ -58,7 +58,7 @@ class Passage(NamedTuple):
         found = self.words()
         return tuple(w for w in found if words.UNSPACED.search(self.string, *w))
 
-    def by_words(self) -> "Passage":
+    def by_words(self) -> Passage:
         if not (found := self.words()):
             return self
         return self._replace(
@@ -70,10 +70,10 @@ class Passage(NamedTuple):
     def part_texts(self) -> list[str]:
         return [self.string[start:end].strip() for start, end in pairwise(self.bounds)]
 
-    def with_context_scored(self) -> "Passage":
+    def with_context_scored(self) -> Passage:
         return self._replace(bounds=(0, *self.bounds), labels=("context", *self.labels))
 
-    def without_context(self) -> "Passage":
+    def without_context(self) -> Passage:
         string = self.string[self.text_start :].lstrip()
         cut = len(self.string) - len(string)
         bounds = tuple(max(bound - cut, 0) for bound in self.bounds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_serializer
 
@@ -33,9 +33,6 @@ class Section(BaseModel):
 
     def but(self, **keys: Any) -> Self:
         return self.model_copy(update=keys)
-
-
-AnySection = TypeVar("AnySection", bound=Section)
 
 
 class TableFile(Section):

@@ -39,7 +39,7 @@ def possible_slips(study: Study) -> Iterator[str]:
     for pairs in _pairs(study).values():
         odd = [_odd(sizes) for sizes in zip(*(p.sizes for p in pairs), strict=True)]
         for rows, changes, sizes in pairs if len(pairs) >= FEWEST_ITEMS else ():
-            unusual = any(map(set.__contains__, odd, sizes))
+            unusual = any(map(set.__contains__, odd, sizes, strict=False))
             if unusual and reported.isdisjoint(rows):
                 reported.update(rows)
                 one, other = (passages[row].where for row in rows)
@@ -81,7 +81,7 @@ def _pairs(study: Study) -> dict[object, list[Pair]]:
     pairs: dict[object, list[Pair]] = defaultdict(list)
     for key, cells in items.items():
         for (a, row), (b, other) in combinations(sorted(cells), 2):
-            if sum(map(str.__ne__, a, b)) == 1:
+            if sum(map(str.__ne__, a, b, strict=False)) == 1:
                 texts = study.passages[row], study.passages[other]
                 pairs[(*key[: len(layout.by)], *a, *b)].append(
                     Pair((row, other), *_difference(*texts))
@@ -106,5 +106,5 @@ def _difference(
         if kind != "equal"
     ]
     only_a, only_b = Counter(a) - Counter(b), Counter(b) - Counter(a)
-    regions = sum(map(str.__ne__, one.part_texts(), other.part_texts()))
+    regions = sum(map(str.__ne__, one.part_texts(), other.part_texts(), strict=False))
     return changes, (len(changes) or SAME, min(only_a.total(), only_b.total()), regions)

@@ -56,7 +56,7 @@ class Study:
     region_roles: np.ndarray | None = None
     frequencies: Frequencies | None = None
     needs_entropy: bool = False
-    conversion: "Study | None" = None
+    conversion: Study | None = None
     notes: dict[str, Any] = field(default_factory=dict)
 
     @property

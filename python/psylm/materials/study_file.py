@@ -15,7 +15,6 @@ from pydantic import (
 
 from psylm.errors import InputError, refuse, suggest
 from psylm.materials.sections import (
-    AnySection,
     Names,
     Numbers,
     Range,
@@ -271,7 +270,7 @@ def read_study_file(path: Path) -> StudyFile:
         raise
 
 
-def checked(section: type[AnySection], keys: dict[str, Any]) -> AnySection:
+def checked[S: Section](section: type[S], keys: dict[str, Any]) -> S:
     """A section from keywords or options, with errors as for a study file."""
     try:
         return section.model_validate(keys)

@@ -224,7 +224,7 @@ def _write(
 ) -> pd.DataFrame:
     fragments = [questions.questions[index].fragment for index in rows["question"]]
     if is_chat or model.kind == "encoder-decoder":
-        openings = list(map(Opening, rows["prompt"], fragments))
+        openings = list(map(Opening, rows["prompt"], fragments, strict=False))
     elif questions.task == "cloze":
         last_part = partial(writer(model).last_part, room=MOST_TOKENS)
         openings = [Opening(last_part(prompt)) for prompt in rows["prompt"]]

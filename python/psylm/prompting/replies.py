@@ -126,7 +126,7 @@ def read_reply(body: str, answers: Sequence[str] = ()) -> Reply:
         choice = response["choices"][0]
         message = {"content": choice["text"]} if "text" in choice else choice["message"]
         content = _text((message := message or {}).get("content"))
-    except (ValueError, KeyError, IndexError, TypeError, AttributeError):
+    except ValueError, KeyError, IndexError, TypeError, AttributeError:
         return Reply("empty body", reply=body)
     *thoughts, content = THOUGHT_ENDS.split(content)
     content, *unfinished = THOUGHT_STARTS.split(content, maxsplit=1)
@@ -181,7 +181,7 @@ def _steps(logprobs: Any) -> list[Step]:
         else:
             pairs = zip(logprobs["tokens"], logprobs["top_logprobs"], strict=True)
             steps = [(token, list(top.items())) for token, top in pairs]
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         return []
     text, first = "", 0
     for index, (token, _) in enumerate(steps):

@@ -78,7 +78,7 @@ def end_with_children(process: int) -> None:
             continue
 
 
-def listen(parent: TextIO, requests: "queue.SimpleQueue[str]") -> None:
+def listen(parent: TextIO, requests: queue.SimpleQueue[str]) -> None:
     """The pipe closes when the parent ends, however it does. R must then stop at once,
     or it could later write over the results of another run."""
     for request in parent:

@@ -136,7 +136,7 @@ class RunFolder:
             == hashlib.md5(self._content(name), usedforsecurity=False).hexdigest()
         ]
 
-    def repeats(self, other: "RunFolder") -> bool:
+    def repeats(self, other: RunFolder) -> bool:
         """Whether it has all the design and data that `other` has."""
         names = set(other.data_files()) - {MANIFEST}
         return (
@@ -186,7 +186,7 @@ def new_manifest(study: Study) -> dict[str, Any]:
 def _read_json(file: Path) -> dict[str, Any]:
     try:
         content = json.loads(file.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return {}
     return content if isinstance(content, dict) else {}
 

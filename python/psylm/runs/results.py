@@ -70,7 +70,7 @@ class Results:
             table.insert(0, "model", model)
             self.frames[name].append(table)
 
-    def extend(self, other: "Results") -> None:
+    def extend(self, other: Results) -> None:
         for name, frames in other.frames.items():
             self.frames[name] += frames
         self.models += other.models

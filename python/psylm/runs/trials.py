@@ -140,9 +140,7 @@ def evaluate(
     return pd.concat(frames, ignore_index=True)
 
 
-def _has_twins(
-    claim: Claim, scores: TokenScores, means: "_ConditionMeans"
-) -> np.ndarray:
+def _has_twins(claim: Claim, scores: TokenScores, means: _ConditionMeans) -> np.ndarray:
     """For each cell, whether the model reads the same in two compared conditions."""
     readings = pd.DataFrame({WHOLE: scores.readings.astype(float)})
     used = np.ones(len(readings), bool)

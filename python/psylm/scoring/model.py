@@ -89,7 +89,7 @@ class LanguageModel(ABC):
         getattr(self.engine, "speed_up", lambda: None)()
 
     @cached_property
-    def in_float32(self) -> "LanguageModel":
+    def in_float32(self) -> LanguageModel:
         """The same model in full precision, for near-ties."""
         twin = copy(self)
         vars(twin).pop("engine", None)

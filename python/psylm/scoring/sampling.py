@@ -44,7 +44,7 @@ class Written(NamedTuple):
     end: str
 
 
-def writer(model: LanguageModel) -> "HuggingFaceModel":
+def writer(model: LanguageModel) -> HuggingFaceModel:
     """The model, if it can write."""
     from psylm.scoring.families.huggingface import HuggingFaceModel
 
@@ -110,7 +110,7 @@ def sample_texts(
 
 
 def _sample(
-    model: "HuggingFaceModel",
+    model: HuggingFaceModel,
     openings: list[Opening],
     sampling: Sampling,
     stop: Stop,

@@ -89,7 +89,7 @@ def _tabulate(rows: Rows) -> Table:
     shared: dict[str, str] = {}  # Most cells repeat others, and so need no memory.
     for number, row in rows.body:
         numbers.append(number)
-        cells += map(shared.setdefault, row, row)
+        cells += map(shared.setdefault, row, row, strict=False)
         check_size(rows.source, len(numbers), len(row))
     grid = np.array(cells, object).reshape(len(numbers), len(rows.names))
     frame = pd.DataFrame(grid, numbers, column_names(rows.names), dtype=object)
@@ -117,7 +117,7 @@ def json_records(lines: Iterable[str], source: str) -> Iterator[Record]:
 def _parsed(text: str) -> object:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -113,7 +113,7 @@ class Table:
         rows = np.flatnonzero(wrong).tolist()
         refuse([f"{self.where(row)}: {problem}" for row in rows])
 
-    def rows(self, which: np.ndarray | list[int] | list[bool]) -> "Table":
+    def rows(self, which: np.ndarray | list[int] | list[bool]) -> Table:
         return Table(self.frame.iloc[which], self.source)
 
     def check_free(self, names: Iterable[str]) -> None:

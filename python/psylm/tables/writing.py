@@ -83,7 +83,7 @@ def _is_data_of_a_run(path: Path) -> bool:
     try:
         manifest = json.loads(path.with_name("manifest.json").read_bytes())
         return "format_version" in manifest and path.name in manifest["files"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False
 
 

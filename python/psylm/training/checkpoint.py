@@ -62,7 +62,7 @@ def read_checkpoint(folder: Path, recipe: dict[str, Any]) -> Checkpoint | None:
             for key in file.keys():  # noqa: SIM118 - it is not a dictionary.
                 which, name = key.split("/")
                 getattr(state, which)[name] = file.get_tensor(key).clone()
-    except (SafetensorError, LookupError, TypeError, ValueError):
+    except SafetensorError, LookupError, TypeError, ValueError:
         raise InputError(
             f"{path} is damaged, so training cannot go on from it. Remove {folder}."
         ) from None

@@ -75,7 +75,7 @@ def in_groups(device: torch.device) -> bool:
 
 
 class FlatAttention:
-    def __init__(self, layout: Layout, earlier: "FlatAttention | None") -> None:
+    def __init__(self, layout: Layout, earlier: FlatAttention | None) -> None:
         """`earlier` served the batch before, whose last prefix this one continues."""
         self._layout = layout
         self._given = deque(earlier.kept if earlier else ())

@@ -35,7 +35,7 @@ class Stored(Tensor):
     def __repr__(self) -> str:  # type: ignore[override]
         return f"<{self.saved.dtype} weights of shape {tuple(self.saved.shape)}>"
 
-    def like(self, saved: Tensor) -> "Stored":
+    def like(self, saved: Tensor) -> Stored:
         return Stored(saved, self.dtype, self.device)
 
     def widened(self, part: Tensor) -> Tensor:

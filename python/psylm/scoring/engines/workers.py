@@ -5,16 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 
 MOST_WORKERS = 8  # More would wait for Python's lock; each gets several cores instead.
 
 _worker = threading.local()
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 
 def worker_count(batches: int) -> int:
@@ -24,7 +20,7 @@ def worker_count(batches: int) -> int:
     return max(count for count in range(1, most + 1) if threads % count == 0)
 
 
-def in_workers(
+def in_workers[Task, Result](
     work: Callable[[Task], Result], tasks: Iterable[Task], count: int
 ) -> Generator[Result]:
     if count == 1:

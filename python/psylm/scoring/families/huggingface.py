@@ -58,7 +58,7 @@ class HuggingFaceModel(LanguageModel):
             self.blank_filler = description.mask_token
 
     @cached_property
-    def files(self) -> "Pretrained":
+    def files(self) -> Pretrained:
         from psylm.scoring.families.pretrained import Pretrained
 
         trust = self.runtime.trust_remote_code

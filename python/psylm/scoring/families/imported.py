@@ -44,7 +44,7 @@ class ImportedModel(LanguageModel):
                 self._texts[entry["text"]].append(text)
                 self._replaced.update(map(tuple, entry["replaced"]))
                 values += entry["nats"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ModelError(f"{file} is damaged. Run `psylm import` again.") from None
         self._log_probs = -np.array(values, float)
 

@@ -118,12 +118,12 @@ def hub_config(repository: str, revision: str | None) -> Path:
         )
     except errors.RevisionNotFoundError:
         cause = f"it has no revision {revision!r}. Check its branches on the Hub"
-    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+    except errors.RepositoryNotFoundError, errors.HFValidationError:
         cause = (
             "it is neither a folder nor a public model on the Hugging Face Hub. Check "
             "the spelling, or log in with `hf auth login` if it is private"
         )
-    except (errors.EntryNotFoundError, errors.HfHubHTTPError):
+    except errors.EntryNotFoundError, errors.HfHubHTTPError:
         cause = (
             "it is not a folder, is not in the local cache, and the Hugging Face Hub "
             "did not serve it. Check the spelling and the network, or download it "
