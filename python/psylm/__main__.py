@@ -1,5 +1,3 @@
-import sys
+from psylm.cli import program
 
-from psylm.cli import main
-
-sys.exit(main())
+program()

@@ -2,12 +2,12 @@
 
 import argparse
 import atexit
-import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from psylm.errors import InputError, PsylmError, PsylmWarning
@@ -49,9 +49,24 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def program() -> None:
+    """Python would take a second to free torch's objects, so the process ends after
+    the libraries' own exit handlers, which are registered later and so run first."""
+    status = None
+
+    @atexit.register
+    def leave() -> None:
+        with suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            if status is not None:
+                os._exit(status)
+
+    sys.exit(status := main())
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     parsed = build_parser().parse_args(arguments)
-    atexit.register(gc.freeze)  # Or a last collection walks all of torch, for a second.
     if isinstance(sys.stdout, io.TextIOWrapper):  # In a notebook it is not.
         sys.stdout.reconfigure(encoding="utf-8")
     with warnings.catch_warnings():

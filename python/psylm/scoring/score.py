@@ -188,9 +188,7 @@ def _by_word_row(
     """Several rows may share a word, and a row that lacks its text has none."""
     own = pd.DataFrame({"row": np.arange(len(row_parts)), "part_number": row_parts})
     if (row_parts < 0).any():
-        parts = parts.convert_dtypes(
-            convert_string=False, convert_floating=False, convert_integer=False
-        )
+        parts = parts.astype(dict.fromkeys(parts.select_dtypes(bool), "boolean"))
         counts = parts.select_dtypes(int).columns.drop("part_number")
         parts = parts.astype(dict.fromkeys(counts, "Int64"))
     both = own.merge(
