@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 from mock_api import KEY, serve
-from support import CAUSAL, MASKED, ROOT
+from support import CAUSAL, MASKED, ROOT, small_network
 
 import psylm
 from psylm.cli import main
@@ -45,6 +45,14 @@ def gpt2():
 @pytest.fixture(scope="session")
 def bert():
     return psylm.load_model(MASKED)
+
+
+@pytest.fixture(scope="session")
+def tiny(gpt2, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
+    small_network("Llama").save_pretrained(folder)
+    gpt2.tokenizer.save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from support import CAUSAL, score, small_network
+from support import CAUSAL, score
 
 import psylm
 from psylm.errors import InputError
@@ -29,7 +29,7 @@ def cluster():
 
 
 def test_results_match_a_local_run_when_a_worker_is_killed_midway(
-    cluster, gpt2, monkeypatch
+    cluster, tiny, monkeypatch
 ):
     monkeypatch.setattr(engine, "SHARD_TOKENS", 150)
     with Client(cluster, set_as_default=False) as client:
@@ -43,15 +43,15 @@ def test_results_match_a_local_run_when_a_worker_is_killed_midway(
 
     with monkeypatch.context() as patch:
         patch.setattr(ScoreCache, "write", kill_one)
-        spread = score(CAUSAL, TEXTS, scheduler=cluster.scheduler_address)
+        spread = score(tiny, TEXTS, scheduler=cluster.scheduler_address)
     assert not victims and len(shards) > 10
     np.testing.assert_allclose(
-        spread["surprisal"], score(gpt2, TEXTS)["surprisal"], atol=1e-3
+        spread["surprisal"], score(tiny, TEXTS)["surprisal"], atol=1e-3
     )
 
 
 def test_a_study_and_a_corpus_take_the_same_path(
-    cluster, starter, gpt2, tmp_path, monkeypatch
+    cluster, starter, gpt2, tiny, tmp_path, monkeypatch
 ):
     def note_loads():
         class Noting(dict):
@@ -65,14 +65,12 @@ def test_a_study_and_a_corpus_take_the_same_path(
 
     options = {"cache": False, "progress": False}
     local = psylm.run_study(starter, gpt2, out=tmp_path / "a", **options).trials
-    small_network("Llama").save_pretrained(tmp_path / "tiny")
-    gpt2.tokenizer.save_pretrained(tmp_path / "tiny")
     monkeypatch.setattr(engine, "SHARD_TOKENS", 100)
     with Client(cluster, set_as_default=False) as client:
         client.run(note_loads)
     spread = psylm.run_study(
         starter,
-        [tmp_path / "tiny", CAUSAL],
+        [tiny, CAUSAL],
         out=tmp_path / "b",
         scheduler=cluster.scheduler_address,
         **options,

@@ -29,14 +29,6 @@ from psylm.scoring.loading import open_model
 STORIES = one_study("animacy").stimuli.iloc[:12][["context", "text"]].to_dict("list")
 
 
-@pytest.fixture(scope="module")
-def tiny(gpt2, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny")
-    small_network("Llama").save_pretrained(folder)
-    gpt2.tokenizer.save_pretrained(folder)
-    return folder
-
-
 class Calls(TorchFunctionMode):
     """The meta device has no values, so a step that waits for one raises an error."""
 

@@ -11,6 +11,7 @@ import pytest
 from support import ROOT, read_csv, wait_until
 
 import psylm
+from psylm.cli import main
 from psylm.errors import SetupError
 from psylm.r_bridge import bridge, environment, worker
 
@@ -67,7 +68,9 @@ def test_a_study_gives_the_same_tables_over_rscript(starter, gpt2, request, cli)
 
 @posix
 def test_on_windows_r_s_children_end_without_a_process_group(monkeypatch):
-    process = subprocess.Popen(["sh", "-c", "sleep 60 & wait"])
+    process = subprocess.Popen(
+        ["sh", "-c", "sleep 60 & read -r _"], stdin=subprocess.PIPE
+    )
     wait_until(lambda: psutil.Process(process.pid).children())
     (child,) = psutil.Process(process.pid).children()
     monkeypatch.setattr(worker.sys, "platform", "win32")
@@ -141,10 +144,14 @@ def test_the_notebook_s_cells_run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     cells = json.loads((ROOT / "notebooks/colab.ipynb").read_text())["cells"]
     names = {"display": print}
-    for cell in cells:
-        if cell["cell_type"] == "code":
-            exec("".join(cell["source"]), names)  # noqa: S102
-    out = capsys.readouterr().out
+    first, *rest = ("".join(c["source"]) for c in cells if c["cell_type"] == "code")
+    exec(first + '\nrun("psylm", "--help")', names)  # noqa: S102
+
+    def in_this_process(program, *arguments):
+        assert program == "psylm" and main(arguments) == 0
+
+    exec("\n".join(rest), names | {"run": in_this_process})  # noqa: S102
+    out = "".join(capsys.readouterr())
     assert (tmp_path / "results/dative/report.html").exists()
     for text in ("tokens a second", "barn", "chose double_object in", "Scored: "):
         assert text in out

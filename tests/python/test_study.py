@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from browser import check_intervals, check_report, column, opened
 from filelock import FileLock
-from support import CAUSAL, ROOT, read_csv, results, score
+from support import CAUSAL, ROOT, read_csv, results, score, small_network
 
 import psylm
 from psylm.errors import AnalysisError, InputError
@@ -107,7 +107,9 @@ def test_every_interval_holds_its_estimate(animacy):
         assert check_intervals(page) > 20
 
 
-def test_a_masked_model_s_costly_variants_run_on_request(starter, bert):
+def test_a_masked_model_s_costly_variants_run_on_request(starter, bert, tmp_path):
+    small_network("Bert").save_pretrained(model := tmp_path / "bert")
+    bert.tokenizer.save_pretrained(model)
     for everything, expected in (
         (False, {"within-word"}),
         (True, {"within-word", "original"}),
@@ -115,7 +117,7 @@ def test_a_masked_model_s_costly_variants_run_on_request(starter, bert):
         assert (
             set(
                 read_csv(
-                    run(starter, bert, all_variants=everything).path / "variants.csv"
+                    run(starter, model, all_variants=everything).path / "variants.csv"
                 )["pll"]
             )
             == expected
